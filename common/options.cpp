@@ -1,0 +1,116 @@
+#include "common/options.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "common/paths.hpp"
+#include "common/text.hpp"
+
+namespace cuvet {
+namespace {
+
+std::string one_of(std::string_view value, std::string_view choices) {
+  const std::vector<std::string_view> valid = split(choices, '|');
+  std::string word = lower_case(trim(value));
+  if (std::find(valid.begin(), valid.end(), word) != valid.end()) return word;
+  throw UsageError(text("'{}' is not one of {}; did you mean '{}'?", value, choices, nearest(word, valid)));
+}
+
+bool truth(std::string_view value) {
+  const std::string word = one_of(value, "1|0|yes|no|on|off|true|false");
+  return word == "1" || word == "yes" || word == "on" || word == "true";
+}
+
+unsigned whole_number(std::string_view value, unsigned least, unsigned most) {
+  const std::string_view digits = trim(value);
+  unsigned result = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), result);
+  if (error == std::errc() && end == digits.end() && result >= least && result <= most) return result;
+  throw UsageError(text("'{}' is not a whole number from {} to {}", value, least, most));
+}
+
+Level level(std::string_view value) {
+  const std::string word = one_of(value, "error|warning|note|never");
+  return static_cast<Level>(std::find(level_names.begin(), level_names.end(), word) - level_names.begin());
+}
+
+std::string file_pattern(std::string_view value) {
+  if (value.empty()) throw UsageError("the file name is empty");
+  expand_file_name(value, 0);  // rejects an unknown placeholder
+  return std::string(value);
+}
+
+using Value = std::string_view;
+
+constexpr Option table[] = {
+    {"log-file", "FILE", "Write reports to FILE instead of stderr.",
+     [](Options& o, Value v) { o.log_file = file_pattern(v); }},
+    {"json", "FILE", "Also write JSON Lines to FILE.", [](Options& o, Value v) { o.json = file_pattern(v); }},
+    {"fail-on", "error|warning|note|never", "The lowest level that fails the run. Default: error.",
+     [](Options& o, Value v) { o.fail_on = level(v); }},
+    {"error-exitcode", "N", "The exit status of a run that findings fail. Default: 66.",
+     [](Options& o, Value v) { o.error_exitcode = static_cast<int>(whole_number(v, 0, 255)); }},
+    {"show-notes", "", "Also report notes, such as failures that the program handled.",
+     [](Options& o, Value v) { o.show_notes = truth(v); }},
+    {"quiet", "", "Print no summary when nothing was found.", [](Options& o, Value v) { o.quiet = truth(v); }},
+    {"color", "auto|always|never", "Colour in reports. Default: auto, on a terminal unless NO_COLOR is set.",
+     [](Options& o, Value v) { o.color = one_of(v, "auto|always|never"); }},
+    {"stack-depth", "N", "The most frames recorded for a stack, from 8 to 128. Default: 32.",
+     [](Options& o, Value v) { o.stack_depth = whole_number(v, 8, 128); }},
+    {"cupti", "yes|no", "Use CUPTI to see the calls of a statically linked runtime. Default: yes.",
+     [](Options& o, Value v) { o.cupti = truth(v); }},
+    {"leak-check", "full|no", "Report device memory that was never freed. Default: no.",
+     [](Options& o, Value v) { o.leak_check = one_of(v, "full|no") == "full"; }},
+    {"tool", "memcheck", "Accepted because CTest passes it; there is one tool.",
+     [](Options&, Value v) { one_of(v, "memcheck"); }},
+    {"debug", "off|info|trace", "Log cuvet's own work to stderr; trace lists every CUDA call. Default: off.",
+     [](Options& o, Value v) { o.debug = one_of(v, "off|info|trace"); }},
+};
+
+}  // namespace
+
+std::string Option::variable() const {
+  std::string result = "CUVET_";
+  for (const char c : name) result += c == '-' ? '_' : static_cast<char>(c - 'a' + 'A');
+  return result;
+}
+
+std::span<const Option> option_table() { return table; }
+
+ParsedOptions parse_environment(const char* const* environment) {
+  ParsedOptions parsed;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view entry = *environment;
+    if (!entry.starts_with("CUVET_") || entry.starts_with("CUVET_INTERNAL_")) continue;
+    const std::string_view name = entry.substr(0, entry.find('='));
+    const std::string_view value = entry.substr(std::min(name.size() + 1, entry.size()));
+
+    std::vector<std::string> variables;
+    for (const Option& option : table) variables.push_back(option.variable());
+    const auto row = std::find(variables.begin(), variables.end(), name);
+    if (row == variables.end()) {
+      parsed.problems.push_back(
+          text("unknown variable {}; did you mean {}?", name, nearest(name, {variables.begin(), variables.end()})));
+      continue;
+    }
+    if (trim(value).empty()) continue;  // `CUVET_X=` is how shells and CI files say "unset"
+    try {
+      table[row - variables.begin()].set(parsed.options, value);
+    } catch (const UsageError& error) {
+      parsed.problems.push_back(text("{}: {}", name, error.what()));
+    }
+  }
+  return parsed;
+}
+
+std::string_view environment_value(std::string_view name) {
+  for (char** at = environ; at != nullptr && *at != nullptr; ++at) {
+    const std::string_view entry = *at;
+    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) return entry.substr(name.size() + 1);
+  }
+  return {};
+}
+
+}  // namespace cuvet

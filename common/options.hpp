@@ -1,0 +1,62 @@
+// The option table: one row yields a flag, its CUVET_* variable and its help.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/level.hpp"
+
+namespace cuvet {
+
+inline constexpr int findings_status = 66;
+inline constexpr int own_failure_status = 125;
+
+struct Options {
+  std::string log_file;
+  std::string json;
+  Level fail_on = Level::error;
+  std::optional<int> error_exitcode;
+  bool show_notes = false;
+  bool quiet = false;
+  std::string color = "auto";
+  unsigned stack_depth = 32;
+  bool cupti = true;
+  bool leak_check = false;
+  std::string debug = "off";
+};
+
+// Something that the user typed cannot be used. The message is one line that names the cause.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Option {
+  std::string_view name;   // without the dashes
+  std::string_view value;  // what the flag takes, as shown in help; empty for a switch
+  std::string_view help;
+  void (*set)(Options&, std::string_view value);  // throws UsageError
+
+  [[nodiscard]] std::string variable() const;
+};
+
+std::span<const Option> option_table();
+
+struct ParsedOptions {
+  Options options;
+  std::vector<std::string> problems;  // one line each; an option with a problem keeps its default
+};
+
+ParsedOptions parse_environment(const char* const* environment);
+
+// getenv, which some programs (bash) replace with one that does not work before main.
+std::string_view environment_value(std::string_view name);
+
+// What the outermost process tells its descendants. These are not options.
+inline constexpr const char* root_variable = "CUVET_INTERNAL_ROOT";          // its working directory
+inline constexpr const char* launcher_variable = "CUVET_INTERNAL_LAUNCHER";  // the launcher's private folder
+
+}  // namespace cuvet

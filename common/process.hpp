@@ -1,0 +1,45 @@
+// Small pieces of POSIX that the library, the helper and the launcher share.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace cuvet {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+// False once every thread of the process has ended, whether or not its parent has reaped it.
+bool is_running(pid_t pid);
+
+bool write_all(int fd, std::string_view data);
+
+// The file's bytes; empty if it cannot be read.
+std::string read_file(const std::string& path);
+
+// One line from cuvet itself, on stderr.
+void say(std::string_view line);
+
+std::string errno_text();
+
+// Opens a report file for appending, emptying it first if asked. Throws UsageError.
+Descriptor open_report(const std::string& path, bool truncate);
+
+}  // namespace cuvet

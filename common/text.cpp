@@ -1,0 +1,88 @@
+#define FMT_HEADER_ONLY 1
+#include "common/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace cuvet {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string vformat(fmt::string_view pattern, fmt::format_args arguments) { return fmt::vformat(pattern, arguments); }
+
+std::string number(std::uint64_t value) { return fmt::to_string(fmt::group_digits(value)); }
+
+std::string counted(std::uint64_t value, std::string_view noun) {
+  std::string word(noun);
+  if (value != 1) {
+    if (word.ends_with("py")) word.replace(word.size() - 1, 1, "ie");
+    word += word.ends_with("ch") || word.ends_with('s') ? "es" : "s";
+  }
+  return number(value) + " " + word;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  return fmt::to_string(fmt::join(parts, separator));
+}
+
+std::string lower_case(std::string_view input) {
+  std::string result(input);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string_view trim(std::string_view input) {
+  constexpr std::string_view blank = " \t\r\n";
+  input.remove_prefix(std::min(input.find_first_not_of(blank), input.size()));
+  return input.substr(0, input.find_last_not_of(blank) + 1);
+}
+
+std::vector<std::string_view> split(std::string_view input, char separator) {
+  std::vector<std::string_view> parts;
+  while (!input.empty()) {
+    const std::size_t end = std::min(input.find(separator), input.size());
+    parts.push_back(input.substr(0, end));
+    input.remove_prefix(std::min(end + 1, input.size()));
+  }
+  return parts;
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates) {
+  const std::string wanted = lower_case(word);
+  const auto best = std::min_element(candidates.begin(), candidates.end(), [&](auto a, auto b) {
+    return edit_distance(wanted, lower_case(a)) < edit_distance(wanted, lower_case(b));
+  });
+  return best == candidates.end() ? std::string_view() : *best;
+}
+
+std::string printable(std::string_view input) {
+  std::string result;
+  for (const char c : input) {
+    const auto code = static_cast<unsigned char>(c);
+    result += (code < 0x20 && c != '\t') || code == 0x7f ? text("\\x{:02x}", code) : std::string(1, c);
+  }
+  return result;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/facts.hpp"
+
+namespace cuvet {
+
+// Where the device expects one parameter in the argument buffer.
+struct Slot {
+  Bytes offset = 0;
+  Bytes size = 0;
+};
+
+struct Kernel {
+  Handle handle{};
+  std::string mangled_name;
+  std::vector<Slot> slots;
+
+  // Asked of inspect/ when first needed; see World::signature.
+  mutable std::optional<Signature> signature;
+
+  [[nodiscard]] Bytes parameter_bytes() const { return slots.empty() ? 0 : slots.back().offset + slots.back().size; }
+};
+
+// What one kernel may be launched with on one device.
+struct Limits {
+  std::string device;
+  Dim3 grid, block;
+  std::uint64_t device_threads = 0;  // per block
+  std::uint64_t kernel_threads = 0;  // per block: lowered by registers and by __launch_bounds__
+  std::uint64_t registers = 0;       // per thread
+  std::uint64_t block_registers = 0;
+  Bytes static_shared = 0;
+  Bytes dynamic_shared = 0;  // the most allowed as things stand
+  Bytes opt_in_shared = 0;   // the most, static included, after cudaFuncSetAttribute
+  Bytes local = 0;           // per thread
+  Bytes max_local = 0;
+  Bytes max_parameters = 0;
+  bool supports_clusters = false;
+  std::optional<Dim3> required_cluster;
+  std::uint64_t max_cluster = 0;
+  std::uint64_t multiprocessors = 0;
+  std::uint64_t resident_blocks = 0;  // per multiprocessor, for this launch's block; 0 if unknown
+};
+
+}  // namespace cuvet

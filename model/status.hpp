@@ -1,0 +1,50 @@
+// What CUDA's result codes mean. The runtime and the driver share the numbers used here.
+#pragma once
+
+#include <string>
+
+namespace cuvet {
+
+enum class Api { runtime, driver };
+
+namespace status {
+
+inline constexpr int success = 0;
+inline constexpr int invalid_value = 1;
+inline constexpr int out_of_memory = 2;
+inline constexpr int not_initialized = 3;
+inline constexpr int shutting_down = 4;
+inline constexpr int invalid_pitch = 12;
+inline constexpr int invalid_symbol = 13;
+inline constexpr int invalid_direction = 21;
+inline constexpr int insufficient_driver = 35;
+inline constexpr int no_device = 100;
+inline constexpr int invalid_device = 101;
+inline constexpr int invalid_context = 201;
+inline constexpr int no_kernel_image = 209;
+inline constexpr int invalid_ptx = 218;
+inline constexpr int unsupported_ptx = 222;
+inline constexpr int invalid_handle = 400;
+inline constexpr int not_found = 500;
+inline constexpr int not_ready = 600;
+inline constexpr int illegal_address = 700;
+inline constexpr int peer_access_already_enabled = 704;
+inline constexpr int device_assert = 710;
+inline constexpr int not_supported = 801;
+inline constexpr int capture_unsupported = 900;
+
+// A kernel's fault: it ruins the context, and every later call repeats it.
+constexpr bool is_sticky(int code) {
+  return code == illegal_address || code == 702 || code == device_assert || (code >= 714 && code <= 719) || code == 721;
+}
+
+// Not a failure: work still running, a request already met, or clean-up after CUDA has shut down.
+constexpr bool is_benign(int code) {
+  return code == success || code == not_ready || code == shutting_down || code == peer_access_already_enabled;
+}
+
+// The enumerator that the program would see, such as cudaErrorInvalidValue.
+std::string name(int code, Api api);
+
+}  // namespace status
+}  // namespace cuvet

@@ -1,0 +1,47 @@
+// The questions that rules may ask of the driver, the process and its binaries. No answer changes the program.
+#pragma once
+
+#include <optional>
+
+#include "model/events.hpp"
+#include "model/memory.hpp"
+
+namespace cuvet {
+
+// What the operating system has at an address.
+enum class Mapping : std::uint8_t {
+  none,
+  host,   // ordinary memory that host code can read
+  stack,  // the same, in a thread's stack
+  other   // reserved or owned by a device driver
+};
+
+class World {
+ public:
+  virtual ~World() = default;
+
+  // The driver's pointer attributes: the authority for whatever the range table does not know.
+  virtual std::optional<Allocation> ask_driver(Address address) = 0;
+  virtual std::optional<Limits> limits(const Launch& launch) = 0;
+  // Whether kernels can use ordinary host memory here (HMM, ATS).
+  virtual bool device_reaches_host() = 0;
+
+  virtual Mapping mapping(Address address) = 0;
+  // `running` is the stack of the call now in progress on this thread, or none. A quick answer may be out of
+  // date: ask with `confirm` before accusing.
+  virtual std::optional<HostObject> host_object(Address address, StackId running, bool confirm) = 0;
+
+  virtual std::string demangle(const std::string& name) = 0;
+  virtual ResultUse result_use(StackId call) = 0;
+
+  // `launch` is the stack of a launch of the kernel.
+  const Signature& signature(const Kernel& kernel, StackId launch) {
+    if (!kernel.signature) kernel.signature = read_signature(kernel, launch);
+    return *kernel.signature;
+  }
+
+ private:
+  virtual Signature read_signature(const Kernel& kernel, StackId launch) = 0;
+};
+
+}  // namespace cuvet

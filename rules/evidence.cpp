@@ -1,0 +1,91 @@
+#include "rules/evidence.hpp"
+
+namespace cuvet {
+namespace {
+
+// "a 400-byte", "an 8,000-byte"
+std::string sized(Bytes size) {
+  const std::string digits = number(size);
+  const std::string leading = digits.substr(0, digits.find(','));
+  return text("{} {}-byte", leading[0] == '8' || leading == "11" || leading == "18" ? "an" : "a", digits);
+}
+
+std::string position(Bytes offset) { return offset == 0 ? "the start of" : bytes(offset) + " into"; }
+
+}  // namespace
+
+std::optional<Allocation> Evidence::allocation_at(Address address) const {
+  if (const Allocation* known = model.memory.find(address)) return *known;
+  return world.ask_driver(address);
+}
+
+bool Evidence::is_pageable(Address address) const {
+  if (allocation_at(address)) return false;
+  const Mapping mapping = world.mapping(address);
+  return mapping == Mapping::host || mapping == Mapping::stack;
+}
+
+std::string Evidence::describe(const Allocation& allocation) const {
+  using Kind = Allocation::Kind;
+  const std::string size = sized(allocation.size);
+  switch (allocation.kind) {
+    case Kind::symbol:
+      return text("the device variable `{}` ({})", world.demangle(allocation.name), bytes(allocation.size));
+    case Kind::managed: return size + " managed buffer";
+    case Kind::pinned: return size + " pinned host buffer";
+    case Kind::registered: return size + " registered host range";
+    case Kind::mapped: return size + " device mapping";
+    case Kind::imported: return size + " imported device buffer";
+    default: return size + " device buffer";
+  }
+}
+
+std::string Evidence::locate(Address address, StackId running, Finding& finding) const {
+  if (const auto allocation = allocation_at(address)) {
+    note_origin(finding, *allocation);
+    return position(address - allocation->start) + " " + describe(*allocation);
+  }
+  if (const auto object = world.host_object(address, running, true)) {
+    note_origin(finding, *object);
+    return position(address - object->start) + " " + cuvet::describe(*object);
+  }
+  switch (world.mapping(address)) {
+    case Mapping::stack: return "an address on the host's stack";
+    case Mapping::host: return "ordinary host memory";
+    default: return raw(address) == 0 ? "a null pointer" : "an address in no allocation";
+  }
+}
+
+std::string Evidence::kernel_name(const Kernel& kernel, StackId launch) const {
+  return text("kernel `{}`", world.signature(kernel, launch).name);
+}
+
+std::string describe(const HostObject& object) {
+  if (object.kind == HostObject::Kind::heap) return sized(object.size) + " host heap block";
+  return text("the host's {} `{}` ({}{})", object.kind == HostObject::Kind::stack ? "local variable" : "global",
+              object.name, object.type.empty() ? "" : object.type + ", ", bytes(object.size));
+}
+
+std::string describe(const Configuration& c) {
+  return text("<<<{}, {}{}>>>", describe(c.grid), describe(c.block), c.shared != 0 ? text(", {}", c.shared) : "");
+}
+
+std::string describe(const Stream& stream) {
+  if (stream.per_thread) return "its thread's default stream";
+  if (stream.handle == Stream::legacy) return "the default stream";
+  return text("stream {:#x}", static_cast<std::uint64_t>(stream.handle));
+}
+
+void note_origin(Finding& finding, const Allocation& allocation) {
+  if (allocation.allocated_at == StackId::none) return;
+  finding.notes.push_back({allocation.kind == Allocation::Kind::registered ? "the range was registered here"
+                                                                           : "the buffer was allocated here",
+                           allocation.allocated_at});
+}
+
+void note_origin(Finding& finding, const HostObject& object) {
+  if (object.allocated_at != StackId::none)
+    finding.notes.push_back({"the block was allocated here", object.allocated_at});
+}
+
+}  // namespace cuvet

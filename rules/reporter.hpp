@@ -1,0 +1,41 @@
+// One mistake gives one report: repeats of a rule at one stack are counted.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "model/finding.hpp"
+
+namespace cuvet {
+
+class Reporter {
+ public:
+  explicit Reporter(Sink& sink) : sink_(sink) {}
+
+  // Keeps the finding without writing it; a repeat returns the first one's id.
+  FindingId draft(const Finding& finding);
+  FindingId report(const Finding& finding);
+
+  void publish(FindingId id);
+  // Written at its own level when the program ends, unless something else is decided first.
+  void hold(FindingId id) { set_fate(id, {level_of(id), level_of(id)}); }
+  void set_fate(FindingId id, Fate fate);
+  // A note with the same words is added once.
+  void add_note(FindingId id, const Note& note);
+
+  [[nodiscard]] Level level_of(FindingId id) const;
+  void gap(const std::string& what) { sink_.gap(what); }
+
+ private:
+  struct Entry {
+    Level level;
+    bool published = false;
+    std::set<std::string> notes = {};
+  };
+
+  Sink& sink_;
+  std::map<std::pair<std::string, StackId>, FindingId> ids_;
+  std::map<FindingId, Entry> entries_;
+};
+
+}  // namespace cuvet
