@@ -1,0 +1,43 @@
+// The memory that a watched process shares with its helper. The process holds no descriptor for it, so a program
+// that closes or reuses descriptors cannot break it, and what it holds outlives the process.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+#include "common/level.hpp"
+
+namespace cuvet {
+
+struct Mailbox {
+  static constexpr int helper_descriptor = 3;
+  static constexpr std::size_t max_findings = 4096;
+
+  enum class Turn : std::uint32_t { program, helper };
+
+  struct Tally {
+    std::atomic<std::uint64_t> count;
+    std::atomic<Level> on_success, on_failure;
+  };
+
+  // Maps the file. Throws std::system_error.
+  static Mailbox& attach(int fd);
+
+  // Leaves a message and gives the other side its turn.
+  void pass(Turn to, std::string_view message);
+  // False if it is not `side`'s turn within the time.
+  bool await(Turn side, std::chrono::milliseconds limit);
+  [[nodiscard]] std::string_view message() const { return {payload.data(), std::min(size, payload.size())}; }
+
+  alignas(64) std::atomic<std::uint64_t> calls;
+  std::atomic<std::uint64_t> launches, copies;
+  alignas(64) std::atomic<Turn> turn;
+  std::size_t size;
+  std::array<Tally, max_findings + 1> tallies;      // by FindingId
+  std::array<char, std::size_t{32} << 20> payload;  // pages cost nothing until they are used
+};
+
+}  // namespace cuvet

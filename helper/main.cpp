@@ -1,0 +1,80 @@
+// cuvet-helper: one per process that uses CUDA. It reads binaries and writes reports, so that neither a damaged
+// file nor a full disk can harm the program, and so that a crash of the program loses nothing.
+#include <unistd.h>
+
+#include "channel/codec.hpp"
+#include "helper/ledger.hpp"
+#include "inspect/demangle.hpp"
+#include "inspect/result_use.hpp"
+#include "inspect/signature.hpp"
+
+namespace cuvet {
+namespace {
+
+class Server {
+ public:
+  Server(const Options& options, pid_t watched, Mailbox& mailbox)
+      : watched_(watched), mailbox_(mailbox), ledger_(options, watched, mailbox) {}
+
+  void run() {
+    while (!finished_) {
+      if (mailbox_.await(Mailbox::Turn::helper, std::chrono::milliseconds(50))) {
+        const auto request = decode<message::Request>(mailbox_.message());
+        mailbox_.pass(Mailbox::Turn::program, std::visit([this](const auto& r) { return encode(answer(r)); }, request));
+      } else if (!is_running(watched_)) {
+        // A process that exits says so first. This one crashed or was killed.
+        answer(message::Finish{true});
+      }
+    }
+  }
+
+ private:
+  message::Done answer(const message::SetFiles& m) {
+    space_.set_files(m.files);
+    return {};
+  }
+  message::Done answer(const message::Draft& m) {
+    ledger_.draft(m.id, convert_stacks(m.finding, [this](const RawStack& stack) { return space_.find(stack); }));
+    return {};
+  }
+  message::Done answer(const message::Publish& m) {
+    ledger_.publish(m.id, m.level);
+    return {};
+  }
+  message::Done answer(const message::AddNote& m) {
+    ledger_.add_note(m.id, {m.note.message, space_.find(m.note.stack)});
+    return {};
+  }
+  message::Done answer(const message::Gap& m) {
+    ledger_.gap(m.what, m.is_call);
+    return {};
+  }
+  bool answer(const message::Finish& m) {
+    finished_ = true;
+    return ledger_.finish(m.failed);
+  }
+  static std::string answer(const message::Demangle& m) { return demangle(m.name); }
+  ResultUse answer(const message::ReadResultUse& m) { return result_use(space_.find(m.stack)); }
+  Signature answer(const message::ReadSignature& m) { return read_signature(m.kernel, space_.find(m.launch)); }
+  std::optional<HostObject> answer(const message::FindGlobal& m) { return find_global(space_, m.address); }
+
+  pid_t watched_;
+  Mailbox& mailbox_;
+  AddressSpace space_;
+  Ledger ledger_;
+  bool finished_ = false;
+};
+
+}  // namespace
+}  // namespace cuvet
+
+int main(int argc, char** argv) try {
+  using namespace cuvet;
+  if (argc != 2) throw UsageError("cuvet-helper is started by libcuvet.so, not by hand");
+  const Options options = parse_environment(environ).options;
+  Server(options, std::stoi(argv[1]), Mailbox::attach(Mailbox::helper_descriptor)).run();
+  return 0;
+} catch (const std::exception& error) {
+  cuvet::say(error.what());
+  return cuvet::own_failure_status;
+}

@@ -1,0 +1,28 @@
+// Where one process's records go: its JSON file, the launcher, its own text.
+#pragma once
+
+#include "common/process.hpp"
+#include "report/collector.hpp"
+
+namespace cuvet {
+
+class Outputs {
+ public:
+  Outputs(const Options& options, pid_t pid);
+
+  void write(const Record& record);
+  [[nodiscard]] bool fails() const { return collector_.fails(); }
+
+ private:
+  Descriptor open(const std::string& pattern);
+  void append(Descriptor& file, std::string_view data);
+  void print(std::string_view report);
+  void send(std::string_view line);
+
+  const Options& options_;
+  pid_t pid_;
+  Descriptor json_, log_, launcher_;
+  Collector collector_;
+};
+
+}  // namespace cuvet

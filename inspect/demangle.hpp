@@ -1,0 +1,17 @@
+// What a mangled name says. The only user of LLVM's demangler.
+#pragma once
+
+#include "model/facts.hpp"
+
+namespace cuvet {
+
+// A variable's name, or a function's without return type and parameters. Other text comes back unchanged.
+std::string demangle(const std::string& name);
+
+// The name and the top level of each parameter's type. An extern "C" name gives no parameters.
+Signature signature_from_name(const std::string& name);
+
+// The mangled name inside the name of one of nvcc's `__device_stub__` functions; empty for any other.
+std::string kernel_of_stub(std::string_view function);
+
+}  // namespace cuvet

@@ -1,0 +1,15 @@
+// Return addresses as functions, files and lines.
+#pragma once
+
+#include "inspect/address_space.hpp"
+#include "report/record.hpp"
+
+namespace cuvet {
+
+// The frames of one return address: its inlined calls, innermost first, then its function.
+Frames frames_at(const Place& place);
+
+// The stack as the user wrote it, without the frames of cuvet, CUDA, nvcc's stubs and libc's start-up.
+Frames user_frames(const Places& stack);
+
+}  // namespace cuvet

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "inspect/address_space.hpp"
+
+namespace cuvet {
+
+// All that the host side says of a kernel's parameters. `launch` is the stack of one of its launches.
+Signature read_signature(const std::string& kernel, const Places& launch);
+
+}  // namespace cuvet

@@ -1,0 +1,80 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace cuvet {
+
+using Json = nlohmann::ordered_json;
+
+static void to_json(Json& json, const Frame& frame) {
+  json = {{"function", frame.function.empty() ? Json() : Json(frame.function)},
+          {"file", frame.file.empty() ? Json() : Json(frame.file)},
+          {"line", frame.file.empty() ? Json() : Json(frame.line)},
+          {"module", frame.module},
+          {"offset", frame.offset}};
+}
+
+static void from_json(const Json& json, Frame& frame) {
+  const auto read = [&json](const char* key, auto& field) {
+    if (!json.at(key).is_null()) json.at(key).get_to(field);
+  };
+  read("function", frame.function);
+  read("file", frame.file);
+  read("line", frame.line);
+  read("module", frame.module);
+  read("offset", frame.offset);
+}
+
+static void to_json(Json& json, const BasicNote<Frames>& note) {
+  json = {{"message", note.message}, {"stack", note.stack}};
+}
+
+static void from_json(const Json& json, BasicNote<Frames>& note) { note = {json.at("message"), json.at("stack")}; }
+
+namespace {
+
+Json fields(const Report& r) {
+  const auto& f = r.finding;
+  return {{"type", "finding"}, {"id", r.id},   {"rule", f.rule},   {"level", name_of(f.level)}, {"message", f.message},
+          {"help", f.help},    {"pid", r.pid}, {"stack", f.stack}, {"notes", f.notes},          {"details", f.details}};
+}
+
+Json fields(const Update& u) { return {{"type", "update"}, {"id", u.id}, {"count", u.count}, {"notes", u.notes}}; }
+
+Json fields(const Summary& s) {
+  return {{"type", "summary"},          {"pid", s.pid},       {"calls", s.calls},       {"launches", s.launches},
+          {"copies", s.copies},         {"errors", s.errors}, {"warnings", s.warnings}, {"suppressed", s.suppressed},
+          {"unmodelled", s.unmodelled}, {"gaps", s.gaps},     {"notes", s.notes}};
+}
+
+Level level_named(const std::string& name) {
+  const auto* found = std::find(level_names.begin() + 1, level_names.end(), name);
+  if (found == level_names.end()) throw std::runtime_error(text("'{}' is not a level", name));
+  return static_cast<Level>(found - level_names.begin());
+}
+
+}  // namespace
+
+std::string to_json_line(const Record& record) {
+  Json json = {{"version", 1}};
+  json.update(std::visit([](const auto& r) { return fields(r); }, record));
+  // Paths and names need not be UTF-8.
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::optional<Record> from_json_line(std::string_view line) {
+  const Json j = Json::parse(line);
+  const std::string type = j.at("type");
+  if (type == "finding") {
+    return Report{j.at("id"),
+                  j.at("pid"),
+                  {j.at("rule"), level_named(j.at("level")), j.at("stack"), j.at("message"),
+                   j.value("details", Json::array()), j.at("notes"), j.at("help")}};
+  }
+  if (type == "update") return Update{j.at("id"), j.at("count"), j.at("notes")};
+  if (type != "summary") return {};
+  return Summary{j.at("pid"),      j.at("calls"),         j.at("launches"),   j.at("copies"),     j.at("errors"),
+                 j.at("warnings"), j.value("notes", 0UL), j.at("suppressed"), j.at("unmodelled"), j.at("gaps")};
+}
+
+}  // namespace cuvet

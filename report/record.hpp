@@ -1,0 +1,49 @@
+// The records of a run, as the JSON Lines format has them.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <variant>
+
+#include "model/finding.hpp"
+
+namespace cuvet {
+
+struct Frame {
+  std::string function;  // empty if unknown
+  std::string file;      // empty without debug information
+  unsigned line = 0;
+  std::string module;
+  std::uint64_t offset = 0;
+};
+
+using Frames = std::vector<Frame>;
+
+struct Report {
+  std::string id;
+  int pid = 0;
+  BasicFinding<Frames> finding;
+};
+
+struct Update {
+  std::string id;
+  std::uint64_t count = 1;
+  std::vector<BasicNote<Frames>> notes = {};
+};
+
+struct Summary {
+  int pid = 0;
+  std::uint64_t calls = 0, launches = 0, copies = 0;
+  std::uint64_t errors = 0, warnings = 0, notes = 0, suppressed = 0;
+  std::set<std::string> unmodelled = {}, gaps = {};
+};
+
+using Record = std::variant<Report, Update, Summary>;
+
+// The innermost frame in the user's own source, else the innermost; null for an empty stack.
+const Frame* blamed_frame(const Frames& frames);
+
+// "solver.cu:88", else "libsolver.so+0x8a2c"
+std::string location(const Frame& frame);
+
+}  // namespace cuvet

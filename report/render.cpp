@@ -1,0 +1,97 @@
+#include "report/render.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+namespace cuvet {
+namespace {
+
+struct Painter {
+  bool color;
+
+  std::string operator()(std::string_view style, std::string_view words) const {
+    return color ? text("\x1b[{}m{}\x1b[0m", style, words) : std::string(words);
+  }
+};
+
+constexpr std::string_view bold = "1", gutter_style = "1;34", help_style = "1;36";
+
+std::string_view style_of(Level level) {
+  return level == Level::error ? "1;31" : level == Level::warning ? "1;33" : "1;32";
+}
+
+std::string source_line(const Frame& frame) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(frame.file, error)) return {};
+  std::ifstream file(frame.file);
+  std::string line;
+  for (unsigned n = 0; n < frame.line; ++n) {
+    if (!std::getline(file, line)) return {};
+  }
+  return printable(trim(line).substr(0, 200));
+}
+
+// A name from a template library can fill a screen: its arguments give way, and JSON keeps them.
+std::string shorten(const std::string& name) {
+  if (name.size() <= 100) return name;
+  std::string result;
+  int depth = 0;
+  for (const char c : name) {
+    if (c == '>' && depth > 0) --depth;
+    if (depth == 0) result += c;
+    if (c == '<' && depth++ == 0) result += "...";
+  }
+  return depth == 0 ? result : name;
+}
+
+std::string render(const Frames& frames) {
+  std::string result;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const std::string function = frames[i].function.empty() ? "" : shorten(frames[i].function) + "  ";
+    result += printable(text("   #{} {}{}", i, function, location(frames[i]))) + "\n";
+  }
+  return result;
+}
+
+}  // namespace
+
+bool wants_color(const Options& options, int fd) {
+  if (options.color != "auto") return options.color == "always";
+  return isatty(fd) != 0 && environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb";
+}
+
+std::string render(const BasicNote<Frames>& note, bool color) {
+  return text("{}: {}\n{}", Painter{color}(bold, "note"), printable(note.message), render(note.stack));
+}
+
+std::string render(const BasicFinding<Frames>& finding, bool color) {
+  const Painter paint{color};
+  std::string result = paint(style_of(finding.level), printable(text("{}[{}]", name_of(finding.level), finding.rule))) +
+                       paint(bold, ": " + printable(finding.message)) + "\n";
+
+  const Frame* frame = blamed_frame(finding.stack);
+  const std::string source = frame != nullptr ? source_line(*frame) : "";
+  const std::string label = text("{:>2}", source.empty() ? "" : std::to_string(frame->line));
+  const std::string margin(label.size(), ' '), bar = paint(gutter_style, margin + " |");
+  if (frame != nullptr) result += text("{}{} {}\n", margin, paint(gutter_style, "-->"), printable(location(*frame)));
+  if (!source.empty() || !finding.details.empty()) {
+    result += bar + "\n";
+    if (!source.empty()) result += text("{}   {}\n", paint(gutter_style, label + " |"), source);
+    for (const std::string& detail : finding.details) result += text("{}   {}\n", bar, printable(detail));
+    result += bar + "\n";
+  }
+  result += render(finding.stack);
+  for (const auto& note : finding.notes) result += render(note, color);
+  return result + text("{}: {}\n      more: cuvet --explain {}\n\n", paint(help_style, "help"), printable(finding.help),
+                       printable(finding.rule));
+}
+
+std::string title(const BasicFinding<Frames>& finding) {
+  const Frame* frame = blamed_frame(finding.stack);
+  return printable(
+      text("{}[{}]{}", name_of(finding.level), finding.rule, frame != nullptr ? " at " + location(*frame) : ""));
+}
+
+}  // namespace cuvet
