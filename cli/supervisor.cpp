@@ -1,0 +1,115 @@
+#include "cli/supervisor.hpp"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+
+#include "channel/launcher_socket.hpp"
+#include "cli/program.hpp"
+#include "report/json.hpp"
+
+namespace cuvet {
+
+Supervisor::Supervisor(std::function<void(const Record&)> take) : take_(std::move(take)) {
+  const std::string_view temporary = environment_value("TMPDIR");
+  folder_ = std::filesystem::absolute(temporary.empty() ? "/tmp" : temporary) / "cuvet-XXXXXX";
+  if (mkdtemp(folder_.data()) == nullptr || !(listener_ = listen_in(folder_))) {
+    throw UsageError(text("cannot create {}: {}; set TMPDIR to a writable folder", folder_, errno_text()));
+  }
+}
+
+Supervisor::~Supervisor() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+int Supervisor::run(const std::string& path, char** arguments) {
+  sigset_t taken, before;
+  sigemptyset(&taken);
+  for (const int s : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE})
+    sigaddset(&taken, s);
+  sigprocmask(SIG_BLOCK, &taken, &before);
+  signals_ = Descriptor(signalfd(-1, &taken, SFD_CLOEXEC));
+  const auto on_child = std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the status would be lost
+
+  child_ = fork();
+  if (child_ < 0) throw CannotRun(text("cannot run {}: {}", path, errno_text()), own_failure_status);
+  if (child_ == 0) {
+    std::signal(SIGCHLD, on_child);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    execvp(path.c_str(), arguments);
+    const int error = errno;
+    say(text("cannot run {}: {}", path, error == ENOENT ? "its interpreter is missing" : errno_text()));
+    _exit(error == ENOENT ? 127 : 126);
+  }
+
+  int status = 0;
+  while (waitpid(child_, &status, WNOHANG) == 0) serve(-1);
+  child_ = 0;
+  wait_for_last_words();
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+// The helper of a process that crashed has yet to notice. A process that runs on in the background is left to it.
+void Supervisor::wait_for_last_words() {
+  const auto owes_summary = [](const Helper& h) { return !h.summarised && (h.watched == 0 || !is_running(h.watched)); };
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+  while (std::chrono::steady_clock::now() < deadline) {
+    const bool waiting = std::any_of(helpers_.begin(), helpers_.end(), owes_summary);
+    if (!serve(waiting ? 100 : 0) && !waiting) return;
+  }
+}
+
+bool Supervisor::serve(int milliseconds) {
+  std::vector<pollfd> watched = {{signals_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+  for (const Helper& helper : helpers_) watched.push_back({helper.socket.get(), POLLIN, 0});
+  if (poll(watched.data(), watched.size(), milliseconds) <= 0) return false;
+
+  std::size_t next = 2;
+  helpers_.remove_if([&](Helper& helper) { return watched[next++].revents != 0 && !receive(helper); });
+  if (watched[0].revents != 0) pass_signal();
+  if (watched[1].revents != 0) {
+    if (Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)})
+      helpers_.push_back({std::move(socket)});
+  }
+  return true;
+}
+
+bool Supervisor::receive(Helper& helper) {
+  std::array<char, 65536> chunk{};
+  const ssize_t got = read(helper.socket.get(), chunk.data(), chunk.size());
+  if (got <= 0) {
+    if (!helper.summarised) take_(Summary{.calls = 1, .gaps = {"the rest of a process whose helper died"}});
+    return false;
+  }
+  helper.unread.append(chunk.data(), static_cast<std::size_t>(got));
+  if (!helper.unread.ends_with('\n')) return true;
+
+  const std::string line = std::exchange(helper.unread, "");
+  if (helper.watched == 0) {
+    helper.watched = std::stoi(line);
+  } else if (const std::optional<Record> record = from_json_line(line)) {
+    helper.summarised = std::holds_alternative<Summary>(*record);
+    take_(*record);
+  }
+  write_all(helper.socket.get(), "\n");
+  return true;
+}
+
+void Supervisor::pass_signal() {
+  signalfd_siginfo info{};
+  if (read(signals_.get(), &info, sizeof info) != sizeof info) return;
+  // The terminal has sent its signals to the program too, and SIGCHLD and SIGPIPE are the launcher's own.
+  const int number = static_cast<int>(info.ssi_signo);
+  const bool from_keyboard = info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+  if (child_ > 0 && number != SIGCHLD && number != SIGPIPE && !from_keyboard) kill(child_, number);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,164 @@
+#include "cupti/tap.hpp"
+
+#include <cupti_callbacks.h>
+#include <cupti_runtime_cbid.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+
+#include "common/log.hpp"
+#include "cupti/locate.hpp"
+#include "interpose/runtime_tap.hpp"
+
+namespace cuvet::cupti {
+namespace {
+
+struct Tap {
+  void* library;
+  CUpti_SubscriberHandle subscriber = nullptr;
+  decltype(&cuptiEnableCallback) enable = nullptr;
+  std::vector<LoadedFile> plumbing = {};  // cuvet, CUPTI and the driver, whose frames lie below the runtime's
+  std::array<std::atomic<const RuntimeTraits*>, 1024> traits{};
+  std::atomic<bool> watches_last_error = false;
+};
+
+std::atomic<Tap*> tap;
+std::atomic<bool> tried, claimed, blind;
+constinit thread_local unsigned open_calls [[gnu::tls_model("initial-exec")]] = 0;
+
+#define CUPTI(library, function) reinterpret_cast<decltype(&(function))>(real_symbol(library, #function))
+
+// The last-error calls follow most launches, and matter only once an error has waited to be fetched.
+void watch_last_error(Tap& t, bool on) {
+  for (const auto id :
+       {CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020, CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020}) {
+    t.enable(on ? 1 : 0, t.subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+  }
+}
+
+// One frame of the runtime lies between the driver's and the program's. In a stripped program nothing else tells it.
+void capture(const Tap& t, Session& session) {
+  Stacks::Buffer buffer;
+  const std::span<const Address> all = session.stacks.unwind(buffer);
+  const auto runtime =
+      std::find_if(all.begin(), all.end(), [&t](Address a) { return file_holding(t.plumbing, a) == nullptr; });
+  if (all.end() - runtime > 1) this_thread.runtime_stack = session.stacks.intern({runtime + 1, all.end()});
+}
+
+void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  Session* session = Session::current();
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    std::atomic<const RuntimeTraits*>& traits = t.traits.at(id);
+    if (traits == nullptr) traits = new RuntimeTraits(RuntimeTraits::of(data.functionName));
+    if (traits.load()->role == RuntimeTraits::Role::plumbing) return;
+    ++open_calls;
+    if (runtime_tap::enter(*traits, static_cast<const Word*>(data.functionParams)) && traits.load()->needs_stack &&
+        session != nullptr) {
+      capture(t, *session);
+    }
+    return;
+  }
+
+  const RuntimeTraits* traits = t.traits.at(id);
+  if (traits == nullptr || traits->role == RuntimeTraits::Role::plumbing) return;
+  if (open_calls == 0) return;  // it began before its callbacks were enabled
+  --open_calls;
+  const int result = *static_cast<const int*>(data.functionReturnValue);
+  if (runtime_tap::needs_stack(result) && session != nullptr) capture(t, *session);
+  runtime_tap::leave(result);
+  // They stay on: turning them off again could race with another thread's failure.
+  if (this_thread.state.unfetched != 0 && !t.watches_last_error) {
+    watch_last_error(t, true);
+    t.watches_last_error = true;
+  }
+}
+
+void CUPTIAPI callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (domain != CUPTI_CB_DOMAIN_RUNTIME_API || this_thread.in_cuvet) return;
+  const int saved = errno;
+  guarded([&] { on_call(*static_cast<Tap*>(user), id, *static_cast<const CUpti_CallbackData*>(data)); });
+  errno = saved;
+}
+
+void go_blind(Session& session, std::string_view why) {
+  blind = true;
+  session.gap(text("whether the program looks at the errors of its statically linked runtime: {}", why));
+}
+
+// Returns why it could not, or nothing.
+std::string_view subscribe(Session& session) {
+  if (!session.options.cupti) return "--cupti is off";
+  if (claimed || !environment_value("CUDA_INJECTION64_PATH").empty() ||
+      !environment_value("NV_NSIGHT_INJECTION_PORT_BASE").empty() ||
+      !environment_value("NV_SANITIZER_INJECTION_PORT_BASE").empty()) {
+    return "another tool has CUPTI";
+  }
+  int version = 0;
+  session.driver.version(&version);
+  const CuptiLibrary found = open_cupti(version);
+  dlerror();
+  if (found.handle == nullptr) return "CUPTI was not found (see cuvet --doctor)";
+
+  auto* t = new Tap{found.handle};
+  t->enable = CUPTI(t->library, cuptiEnableCallback);
+  for (const LoadedFile& file : loaded_files()) {
+    const std::string_view name = base_name(file.path);
+    if (name.starts_with("libcupti") || name.starts_with("libcuda.so") ||
+        (address_of(&tap) >= file.begin && address_of(&tap) < file.end)) {
+      t->plumbing.push_back(file);
+    }
+  }
+  if (CUPTI(t->library, cuptiSubscribe)(&t->subscriber, callback, t) != CUPTI_SUCCESS)
+    return "CUPTI refused a subscriber";
+  CUPTI(t->library, cuptiEnableDomain)(1, t->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+  watch_last_error(*t, false);
+  tap = t;
+  log::info("subscribed to " + found.path);
+  return {};
+}
+
+// The program's own CUPTI, which may have been loaded RTLD_LOCAL.
+template <class Function>
+Function* claim(const char* name) {
+  void* real = real_symbol(RTLD_NEXT, name);
+  for (const LoadedFile& file : loaded_files()) {
+    if (real != nullptr || !base_name(file.path).starts_with("libcupti")) continue;
+    if (void* handle = dlopen(file.path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) real = real_symbol(handle, name);
+  }
+  return reinterpret_cast<Function*>(yield_to(real));
+}
+
+}  // namespace
+
+void start(Session& session) {
+  if (tried.exchange(true)) return;
+  if (const std::string_view why = subscribe(session); !why.empty()) go_blind(session, why);
+}
+
+bool is_blind() { return blind; }
+
+bool is_claim(std::string_view name) { return name == "cuptiSubscribe" || name == "cuptiSubscribe_v2"; }
+
+void* yield_to(void* function) {
+  claimed = true;
+  if (Tap* t = tap.exchange(nullptr)) {
+    CUPTI(t->library, cuptiUnsubscribe)(t->subscriber);
+    if (Session* session = Session::current())
+      guarded([session] { go_blind(*session, "the program took CUPTI for itself"); });
+  }
+  return function;
+}
+
+}  // namespace cuvet::cupti
+
+CUVET_EXPORT CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
+                                        void* userdata) {
+  auto* real = cuvet::cupti::claim<decltype(cuptiSubscribe)>("cuptiSubscribe");
+  return real != nullptr ? real(subscriber, callback, userdata) : CUPTI_ERROR_NOT_INITIALIZED;
+}
+
+CUVET_EXPORT CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
+                                           void* userdata, CUpti_SubscriberParams* pParams) {
+  auto* real = cuvet::cupti::claim<decltype(cuptiSubscribe_v2)>("cuptiSubscribe_v2");
+  return real != nullptr ? real(subscriber, callback, userdata, pParams) : CUPTI_ERROR_NOT_INITIALIZED;
+}

@@ -1,0 +1,62 @@
+// Start-up, contexts and modules.
+#include "cupti/tap.hpp"
+#include "interpose/handlers.hpp"
+
+namespace cuvet {
+namespace {
+
+void initialise(Intercepted& hook) {
+  if (hook.forward() != CUDA_SUCCESS || this_thread.runtime_depth > 0) return;
+  // A shared runtime is watched through its symbols. CUPTI is then needed only if the program has a copy of its own.
+  const std::vector<LoadedFile> files = loaded_files();
+  const bool shared_runtime = std::any_of(
+      files.begin(), files.end(), [](const LoadedFile& f) { return base_name(f.path).starts_with("libcudart"); });
+  if (!shared_runtime || file_holding(files, hook.return_address()) == &files.front()) cupti::start(*hook.session);
+}
+
+// Handles may be given out again.
+void forget(Intercepted& hook, Handle owner) {
+  hook.with_checker([&](Checker& checker) {
+    checker.context_destroyed(owner);
+    hook.session->forget_kernels();
+  });
+}
+
+void retain_primary(Intercepted& hook, const Handle* context, CUdevice device) {
+  if (hook.forward() == CUDA_SUCCESS) hook.session->locked([&] { hook.session->primary_contexts[device] = *context; });
+}
+
+void reset_primary(Intercepted& hook, CUdevice device) {
+  if (hook.forward() != CUDA_SUCCESS) return;
+  const Handle context = hook.session->locked([&] { return hook.session->primary_contexts[device]; });
+  if (context != Handle::none) forget(hook, context);
+}
+
+void release_primary(Intercepted& hook, CUdevice device) {
+  unsigned flags = 0;
+  int active = 1;
+  if (hook.forward() == CUDA_SUCCESS) hook.session->driver.primary_state(device, &flags, &active);
+  if (active == 0) reset_primary(hook, device);
+}
+
+void destroy(Intercepted& hook, Handle owner) {
+  if (hook.forward() == CUDA_SUCCESS) forget(hook, owner);
+}
+
+constexpr HandlerRow rows[] = {
+    {"cuInit", initialise},
+    {"cuDevicePrimaryCtxRetain", typed<retain_primary>},
+    {"cuDevicePrimaryCtxReset", typed<reset_primary>},
+    {"cuDevicePrimaryCtxReset_v2", typed<reset_primary>},
+    {"cuDevicePrimaryCtxRelease", typed<release_primary>},
+    {"cuDevicePrimaryCtxRelease_v2", typed<release_primary>},
+    {"cuCtxDestroy_v2", typed<destroy>},
+    {"cuModuleUnload", typed<destroy>},
+    {"cuLibraryUnload", typed<destroy>},
+};
+
+}  // namespace
+
+std::span<const HandlerRow> context_handlers() { return rows; }
+
+}  // namespace cuvet

@@ -1,0 +1,112 @@
+// Where every stub leads.
+#include <dlfcn.h>
+
+#include "common/log.hpp"
+#include "cupti/tap.hpp"
+#include "interpose/handlers.hpp"
+#include "interpose/runtime_tap.hpp"
+
+namespace cuvet {
+namespace {
+
+void runtime_call(Intercepted& hook) {
+  const RuntimeTraits& traits = hook.entry().traits;
+  const auto capture = [&hook] {
+    Session* session = Session::start();
+    if (session != nullptr) this_thread.runtime_stack = session->stacks.capture_from(hook.return_address());
+  };
+  if (runtime_tap::enter(traits, hook.registers()) && traits.needs_stack) guarded(capture);
+  const int result = hook.forward();
+  if (runtime_tap::needs_stack(result)) guarded(capture);
+  guarded([result] { runtime_tap::leave(result); });
+}
+
+Failure::Caller caller_of(const Intercepted& hook) {
+  // Whoever goes through cuGetProcAddress is a runtime or a language binding, with its own way to raise errors.
+  if (!hook.entry().looked_up) return Failure::Caller::program;
+  return cupti::is_blind() ? Failure::Caller::unseen_runtime : Failure::Caller::library;
+}
+
+void driver_call(Intercepted& hook) {
+  const Entry& entry = hook.entry();
+  Session& session = *hook.session;
+  if (entry.handler != nullptr) entry.handler(hook);
+  const int result = hook.forward();
+  if (log::tracing) log::trace(text("  {} = {}", entry.name, result));
+  if (this_thread.runtime_depth > 0) return;  // the runtime tap tells how the program's call ended
+
+  count(session.remote.mailbox().calls);
+  if (status::is_benign(result)) return;
+  const Failure failure{hook.call(), result, caller_of(hook), session.driver.current_context(),
+                        session.driver.error_text(result)};
+  hook.with_checker([&](Checker& checker) { checker.failed(failure, this_thread.state); });
+}
+
+void proc_address(Intercepted& hook) {
+  auto** found = hook.argument<void**>(1);
+  if (hook.forward() == CUDA_SUCCESS && found != nullptr) *found = substitute_looked_up(*found);
+}
+
+void* substituting_dlsym(void* handle, const char* name) {
+  void* found = real_dlsym()(handle, name);
+  if (found != nullptr)
+    guarded([&] { found = cupti::is_claim(name) ? cupti::yield_to(found) : substitute(name, found); });
+  return found;
+}
+
+// Fails as the program's own lookup would have, had cuvet not defined the name.
+void* next_dlsym(void*, const char* name) {
+  void* volatile found = real_dlsym()(RTLD_NEXT, name);  // not a tail call: RTLD_NEXT must count from cuvet
+  return found;
+}
+
+}  // namespace
+
+Handler handler_for(std::string_view name) {
+  if (name.starts_with("cuGetProcAddress")) return proc_address;
+  for (const auto table :
+       {launch_handlers, graph_handlers, copy_handlers, memory_handlers, stream_handlers, context_handlers}) {
+    for (const HandlerRow& row : table()) {
+      if (row.name == name) return row.handler;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace cuvet
+
+extern "C" cuvet::Word cuvet_dispatch(unsigned index, const cuvet::Word* registers, const cuvet::Word* frame) noexcept {
+  using namespace cuvet;
+  const int saved = errno;
+  const Entry& entry = entry_at(index);
+  errno = saved;
+  Intercepted hook(entry, registers, frame);
+  ThreadTap& thread = this_thread;
+
+  if (entry.handler == proc_address) {
+    guarded([&hook] { proc_address(hook); });
+  } else if (thread.in_cuvet || thread.driver_depth > 0) {
+    // Another tool's call from inside the driver, or a signal handler's from inside cuvet.
+  } else if (entry.api == Api::runtime) {
+    if (entry.traits.role != RuntimeTraits::Role::plumbing) runtime_call(hook);
+  } else {
+    // Asking for a version or a message does not start CUDA, and leaves a child of this process free to.
+    const bool starts = entry.name != "cuDriverGetVersion" && !entry.name.starts_with("cuGetE");
+    hook.session = Session::current() != nullptr || !starts ? Session::current() : Session::start();
+    ++thread.driver_depth;
+    if (hook.session != nullptr) guarded([&hook] { driver_call(hook); });
+    hook.forward();
+    --thread.driver_depth;
+  }
+  return hook.finish();
+}
+
+extern "C" cuvet::Dlsym cuvet_choose_dlsym(void* handle, const char* name) noexcept {
+  using namespace cuvet;
+  if (name == nullptr || handle == RTLD_NEXT || !(is_hooked(name) || cupti::is_claim(name))) return real_dlsym();
+  if (handle != RTLD_DEFAULT) return substituting_dlsym;
+  // A program may probe for CUDA this way, and must not take cuvet's exports for a driver.
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (driver != nullptr) dlclose(driver);
+  return driver != nullptr ? real_dlsym() : next_dlsym;
+}

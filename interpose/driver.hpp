@@ -1,0 +1,74 @@
+// cuvet's own calls into the driver. They pass no hook, and all but push_context and pop_context only read.
+#pragma once
+
+#include <cuda.h>
+
+#include <optional>
+
+#include "interpose/functions.hpp"
+#include "model/events.hpp"
+#include "model/memory.hpp"
+
+namespace cuvet {
+
+// A function that an older driver may lack.
+template <class Signature>
+class DriverFunction;
+
+template <class... Args>
+class DriverFunction<CUresult(Args...)> {
+ public:
+  explicit DriverFunction(const char* name) : real_(reinterpret_cast<CUresult (*)(Args...)>(driver_symbol(name))) {}
+  CUresult operator()(Args... arguments) const {
+    return real_ != nullptr ? real_(arguments...) : CUDA_ERROR_NOT_SUPPORTED;
+  }
+  explicit operator bool() const { return real_ != nullptr; }
+
+ private:
+  CUresult (*real_)(Args...);
+};
+
+template <class T>
+T to_driver(Handle handle) {
+  return reinterpret_cast<T>(static_cast<std::uintptr_t>(handle));
+}
+
+#define CUVET_SPELLING(function) #function
+#define CUVET_CALLS(member, function) \
+  DriverFunction<decltype(function)> member { CUVET_SPELLING(function) }
+
+struct Driver {
+  [[nodiscard]] Handle current_context() const;
+  [[nodiscard]] int device_attribute(CUdevice_attribute which) const;  // of the current device; 0 if unknown
+  [[nodiscard]] std::optional<Allocation> pointer_attributes(Address address) const;
+  // Null for a handle that is neither a CUkernel nor a CUfunction.
+  [[nodiscard]] std::shared_ptr<Kernel> describe(Handle kernel) const;
+  [[nodiscard]] std::optional<Limits> limits(const Launch& launch) const;
+  [[nodiscard]] std::string error_text(int code) const;
+
+  CUVET_CALLS(version, cuDriverGetVersion);
+  CUVET_CALLS(error_string, cuGetErrorString);
+  CUVET_CALLS(get_context, cuCtxGetCurrent);
+  CUVET_CALLS(push_context, cuCtxPushCurrent);
+  CUVET_CALLS(pop_context, cuCtxPopCurrent);
+  CUVET_CALLS(primary_state, cuDevicePrimaryCtxGetState);
+  CUVET_CALLS(get_device, cuCtxGetDevice);
+  CUVET_CALLS(get_device_attribute, cuDeviceGetAttribute);
+  CUVET_CALLS(get_device_name, cuDeviceGetName);
+  CUVET_CALLS(get_pointer_attributes, cuPointerGetAttributes);
+  CUVET_CALLS(kernel_name, cuKernelGetName);
+  CUVET_CALLS(kernel_parameter, cuKernelGetParamInfo);
+  CUVET_CALLS(kernel_function, cuKernelGetFunction);
+  CUVET_CALLS(function_name, cuFuncGetName);
+  CUVET_CALLS(function_parameter, cuFuncGetParamInfo);
+  CUVET_CALLS(function_attribute, cuFuncGetAttribute);
+  CUVET_CALLS(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor);
+  CUVET_CALLS(is_capturing, cuStreamIsCapturing);
+  CUVET_CALLS(query_stream, cuStreamQuery);
+  CUVET_CALLS(graph_nodes, cuGraphGetNodes);
+  CUVET_CALLS(node_type, cuGraphNodeGetType);
+  CUVET_CALLS(node_kernel, cuGraphKernelNodeGetParams);
+  CUVET_CALLS(node_graph, cuGraphChildGraphNodeGetGraph);
+};
+
+}  // namespace cuvet

@@ -1,0 +1,152 @@
+#include "interpose/functions.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <map>
+
+#include "common/text.hpp"
+#include "interpose/handlers.hpp"
+#include "interpose/loaded_files.hpp"
+
+extern "C" [[gnu::visibility("hidden")]] char cuvet_stubs[];
+
+namespace cuvet {
+namespace {
+
+struct Row {
+  std::string_view name;
+  Api api;
+};
+
+// Sorted by name.
+constexpr Row rows[] = {
+#define CUVET_DRIVER(name) {#name, Api::driver},
+#define CUVET_RUNTIME(name) {#name, Api::runtime},
+#include "generated/functions.inc"
+};
+
+std::atomic<const Entry*> entries[2 * std::size(rows)];
+
+void* stub_at(std::size_t index) { return cuvet_stubs + 16 * index; }
+
+const Row* row_named(std::string_view name) {
+  const Row* row =
+      std::lower_bound(std::begin(rows), std::end(rows), name, [](const Row& r, auto n) { return r.name < n; });
+  return row != std::end(rows) && row->name == name ? row : nullptr;
+}
+
+unsigned first_entry(const Row& row) { return static_cast<unsigned>(2 * (&row - rows)); }
+
+void* runtime_symbol(const char* name, const char* version) {
+  void* found = dlvsym(RTLD_NEXT, name, version);
+  // RTLD_NEXT does not see a runtime that Python loaded RTLD_LOCAL, and wheels rename its file.
+  for (const LoadedFile& file : found == nullptr ? loaded_files() : std::vector<LoadedFile>()) {
+    if (found != nullptr || !base_name(file.path).starts_with("libcudart")) continue;
+    if (void* handle = dlopen(file.path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) found = dlvsym(handle, name, version);
+  }
+  dlerror();
+  return found;
+}
+
+const Entry* resolve(unsigned index) {
+  const Row& row = rows[index / 2];
+  const bool second = index % 2 == 1;
+  const std::string_view plain = without_stream_suffix(row.name);
+  auto* entry = new Entry{row.name, row.api, row.api == Api::driver && second, plain != row.name, nullptr, {}};
+  if (row.api == Api::driver) {
+    entry->handler = handler_for(plain);
+    // Another preloaded tool may stand between the export and the driver.
+    entry->real = second ? nullptr : real_symbol(RTLD_NEXT, row.name.data());
+    if (entry->real == nullptr) entry->real = driver_symbol(row.name.data());
+  } else {
+    entry->traits = RuntimeTraits::of(row.name);
+    entry->real = runtime_symbol(row.name.data(), second ? "libcudart.so.12" : "libcudart.so.13");
+  }
+  return entry;
+}
+
+}  // namespace
+
+const Entry& entry_at(unsigned index) {
+  const Entry* entry = entries[index].load(std::memory_order_acquire);
+  if (entry == nullptr) {  // threads that race here make equal entries
+    entry = resolve(index);
+    entries[index].store(entry, std::memory_order_release);
+  }
+  return *entry;
+}
+
+bool is_hooked(std::string_view name) { return row_named(name) != nullptr; }
+
+void* substitute(std::string_view name, void* address) {
+  const Row* row = row_named(name);
+  if (row == nullptr || address == nullptr) return address;
+  const unsigned index = first_entry(*row);
+  if (row->api == Api::driver) {
+    if (address != driver_symbol(row->name.data())) return address;
+    return stub_at(entry_at(index).real == address ? index : index + 1);
+  }
+  if (address == runtime_symbol(row->name.data(), "libcudart.so.13")) return stub_at(index);
+  return address == runtime_symbol(row->name.data(), "libcudart.so.12") ? stub_at(index + 1) : address;
+}
+
+void* substitute_looked_up(void* address) {
+  using Hooks = std::map<void*, void*>;
+  static std::atomic<const Hooks*> known;  // not a guarded static: that would be a lock held across the loader's
+  if (known == nullptr) {
+    auto* hooks = new Hooks;
+    for (const Row& row : rows) {
+      if (row.api != Api::driver || handler_for(without_stream_suffix(row.name)) == nullptr) continue;
+      if (void* real = driver_symbol(row.name.data())) hooks->emplace(real, stub_at(first_entry(row) + 1));
+    }
+    known = hooks;
+  }
+  const auto found = known.load()->find(address);
+  return found != known.load()->end() ? found->second : address;
+}
+
+Dlsym real_dlsym() {
+  static std::atomic<Dlsym> real;
+  if (real.load(std::memory_order_relaxed) == nullptr)
+    real = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"));
+  return real.load(std::memory_order_relaxed);
+}
+
+void* real_symbol(void* handle, const char* name) {
+  void* found = real_dlsym()(handle, name);
+  if (found == nullptr) dlerror();
+  return found;
+}
+
+void* driver_symbol(const char* name) {
+  static std::atomic<void*> driver;
+  if (driver == nullptr) driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (driver != nullptr) return real_symbol(driver, name);
+  dlerror();
+  return nullptr;
+}
+
+std::string_view without_stream_suffix(std::string_view name) {
+  return name.ends_with("_ptsz") || name.ends_with("_ptds") ? name.substr(0, name.size() - 5) : name;
+}
+
+RuntimeTraits RuntimeTraits::of(std::string_view name) {
+  name = without_stream_suffix(name);
+  if (name == "__cudaLaunchKernel") name.remove_prefix(2);
+  RuntimeTraits traits{name};
+  if (name.starts_with("__") || name.starts_with("cudaGetError") || name == "cudaCreateChannelDesc") {
+    traits.role = Role::plumbing;
+  }
+  if (name == "cudaGetLastError" || name == "cudaPeekAtLastError") traits.role = Role::last_error;
+  if (name.starts_with("cudaMemcpyToSymbol")) traits.role = Role::to_symbol;
+  if (name.starts_with("cudaMemcpyFromSymbol")) traits.role = Role::from_symbol;
+  if (name.starts_with("cudaGetSymbol")) traits.role = Role::names_symbol;
+  for (const char* part :
+       {"Launch", "Memcpy", "Memset", "Malloc", "Alloc", "Free", "egister", "Graph", "Ipc", "Reset"}) {
+    traits.needs_stack = traits.needs_stack || contains(name, part);
+  }
+  return traits;
+}
+
+}  // namespace cuvet

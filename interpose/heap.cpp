@@ -1,0 +1,164 @@
+#include "interpose/heap.hpp"
+
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include <cstdlib>
+
+#include "interpose/functions.hpp"
+#include "interpose/loaded_files.hpp"
+
+namespace cuvet::heap {
+namespace {
+
+constinit HeapRecords records;
+bool recording = false;
+
+// The functions that the hooks replace.
+struct Allocator {
+  void* (*malloc)(std::size_t);
+  void* (*calloc)(std::size_t, std::size_t);
+  void* (*realloc)(void*, std::size_t);
+  void* (*aligned_alloc)(std::size_t, std::size_t);
+  void* (*memalign)(std::size_t, std::size_t);
+  int (*posix_memalign)(void**, std::size_t, std::size_t);
+  std::size_t (*malloc_usable_size)(void*);
+  void (*free)(void*);
+} allocator;
+
+// Hooks run before any constructor, and before any second thread. All are found at the first use of one: a later
+// dlsym would free a pending dlerror message, and so call a hook that it had not found yet.
+[[gnu::noinline]] void find_allocator() {
+  const auto find = []<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(real_symbol(RTLD_NEXT, name));
+  };
+  find(allocator.free, "free");
+  find(allocator.malloc, "malloc");
+  find(allocator.calloc, "calloc");
+  find(allocator.realloc, "realloc");
+  find(allocator.aligned_alloc, "aligned_alloc");
+  find(allocator.memalign, "memalign");
+  find(allocator.posix_memalign, "posix_memalign");
+  find(allocator.malloc_usable_size, "malloc_usable_size");
+}
+
+const Allocator& next() {
+  if (allocator.free == nullptr) [[unlikely]]
+    find_allocator();
+  return allocator;
+}
+
+// glibc keeps each block's footprint in the word before it, with flags in the low bits.
+std::size_t header_of(const void* block) { return static_cast<const std::size_t*>(block)[-1]; }
+Bytes footprint_of(const void* block) { return header_of(block) & ~std::size_t{7}; }
+
+// A block from `new` would otherwise be said to come from inside libstdc++. Its operator new has a frame of fixed
+// size, so one trial call shows where its own return address lies above malloc's.
+struct {
+  const void* calls_malloc_from = nullptr;
+  std::size_t distance = 0;
+} operator_new;
+constinit thread_local const void* const* trial_frame [[gnu::tls_model("initial-exec")]] = nullptr;
+
+// `frame` points at the hook's return address.
+void* recorded(void* block, std::size_t size, const void* const* frame) {
+  if (!recording || block == nullptr) return block;
+  const void* site = *frame == operator_new.calls_malloc_from ? frame[operator_new.distance] : *frame;
+  records.add({address_of(block), size, address_of(site)}, footprint_of(block));
+  return block;
+}
+
+void forget(const void* block) {
+  if (recording && block != nullptr) records.remove(address_of(block), footprint_of(block));
+}
+
+#define RETURN_ADDRESS_SLOT (static_cast<const void* const*>(__builtin_frame_address(0)) + 1)
+
+// Finds the return address into try_operator_new.
+[[gnu::noinline]] void learn_from_trial(const void* const* frame) {
+  const void* const* limit = std::exchange(trial_frame, nullptr);
+  Dl_info self{}, other{};
+  dladdr(&records, &self);
+  for (const void* const* at = frame + 1; at < limit; ++at) {
+    if (dladdr(*at, &other) == 0 || other.dli_fbase != self.dli_fbase) continue;
+    operator_new = {*frame, static_cast<std::size_t>(at - frame)};  // the outermost: saved registers lie below it
+  }
+}
+
+[[gnu::noinline]] void try_operator_new() {
+  const auto allocate = reinterpret_cast<void* (*)(std::size_t)>(dlvsym(RTLD_NEXT, "_Znwm", "GLIBCXX_3.4"));
+  dlerror();
+  if (allocate == nullptr) return;
+  asm volatile("mov %%rsp, %0" : "=r"(trial_frame));
+  void* block = allocate(1);
+  trial_frame = nullptr;
+  std::free(block);
+}
+
+}  // namespace
+
+void start() {
+  Dl_info owner{};
+  const bool glibc =
+      dladdr(reinterpret_cast<void*>(next().malloc), &owner) != 0 && base_name(owner.dli_fname).starts_with("libc.so");
+  if (!glibc || !records.start()) return;
+  try_operator_new();
+  recording = true;
+}
+
+bool is_recording() { return recording; }
+
+std::optional<HeapBlock> find(Address address, bool confirm) {
+  const std::optional<HeapBlock> block = recording ? records.find(address) : std::nullopt;
+  if (!block || !confirm) return block;
+  if (!is_readable(Address{raw(block->start) - 8})) return {};
+  const auto* start = reinterpret_cast<const void*>(raw(block->start));
+  const bool own_mapping = (header_of(start) & 2) != 0;
+  const Bytes slack = footprint_of(start) - block->size;
+  return slack < (own_mapping ? Bytes{4} << 20 : 96) ? block : std::nullopt;
+}
+
+}  // namespace cuvet::heap
+
+using namespace cuvet::heap;
+
+CUVET_EXPORT void* malloc(std::size_t size) noexcept {
+  if (!recording && trial_frame != nullptr) learn_from_trial(RETURN_ADDRESS_SLOT);
+  return recorded(next().malloc(size), size, RETURN_ADDRESS_SLOT);
+}
+
+CUVET_EXPORT void* calloc(std::size_t nmemb, std::size_t size) noexcept {
+  return recorded(next().calloc(nmemb, size), nmemb * size, RETURN_ADDRESS_SLOT);
+}
+
+// A block is forgotten before it is freed: afterwards another thread may own its address.
+CUVET_EXPORT void free(void* ptr) noexcept {
+  forget(ptr);
+  next().free(ptr);
+}
+
+CUVET_EXPORT void* realloc(void* ptr, std::size_t size) noexcept {
+  forget(ptr);
+  return recorded(next().realloc(ptr, size), size, RETURN_ADDRESS_SLOT);
+}
+
+CUVET_EXPORT void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return recorded(next().aligned_alloc(alignment, size), size, RETURN_ADDRESS_SLOT);
+}
+
+CUVET_EXPORT void* memalign(std::size_t alignment, std::size_t size) noexcept {
+  return recorded(next().memalign(alignment, size), size, RETURN_ADDRESS_SLOT);
+}
+
+CUVET_EXPORT int posix_memalign(void** memptr, std::size_t alignment, std::size_t size) noexcept {
+  const int result = next().posix_memalign(memptr, alignment, size);
+  if (result == 0) recorded(*memptr, size, RETURN_ADDRESS_SLOT);
+  return result;
+}
+
+// A program that asks how much it really got may use all of it.
+CUVET_EXPORT std::size_t malloc_usable_size(void* ptr) noexcept {
+  const std::size_t size = next().malloc_usable_size(ptr);
+  recorded(ptr, size, RETURN_ADDRESS_SLOT);
+  return size;
+}

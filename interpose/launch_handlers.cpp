@@ -1,0 +1,120 @@
+#include "interpose/handlers.hpp"
+#include "interpose/startup.hpp"
+
+namespace cuvet {
+namespace {
+
+struct Packed {
+  const std::uint8_t* data = nullptr;
+  std::optional<Bytes> size;
+};
+
+Packed unpack(void** extra) {
+  Packed packed;
+  for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+      packed.data = static_cast<const std::uint8_t*>(extra[1]);
+    } else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr) {
+      packed.size = *static_cast<const std::size_t*>(extra[1]);
+    } else {
+      break;
+    }
+  }
+  return packed;
+}
+
+// `into` has room for the kernel's parameters, and is all zero.
+void gather(const Kernel& kernel, void** parameters, const Packed& packed, std::span<std::uint8_t> into) {
+  if (parameters != nullptr) {
+    for (const Slot& slot : kernel.slots) std::memcpy(into.data() + slot.offset, *parameters++, slot.size);
+  } else if (packed.data != nullptr) {
+    std::memcpy(into.data(), packed.data, std::min(into.size(), packed.size.value_or(0)));
+  }
+}
+
+// The arguments are read after the call: only if it succeeded are they known to be readable.
+void launch(Intercepted& hook, Handle function, const Configuration& configuration, std::optional<CUstream> stream,
+            void** parameters, void** extra) {
+  this_thread.reached_driver = true;
+  const int result = hook.forward();
+  Launch event{hook.call(), nullptr, configuration, hook.stream(stream.value_or(nullptr))};
+  const bool recorded = !stream || hook.is_capturing(event.stream);
+  if (!recorded) {
+    count(hook.session->remote.mailbox().launches);
+    wait_for_launches_at_exit();
+  }
+  if (function == Handle::none || result == CUDA_ERROR_INVALID_HANDLE) return;
+
+  const Packed packed = unpack(extra);
+  event.packed_size = packed.size;
+  hook.with_checker([&](Checker& checker) {
+    event.kernel = hook.session->kernel(function);
+    if (event.kernel == nullptr) return;
+    if (result == CUDA_SUCCESS) {
+      Blob& buffer = hook.session->argument_buffer;
+      buffer.assign(event.kernel->parameter_bytes(), 0);
+      gather(*event.kernel, parameters, packed, buffer);
+      event.arguments = buffer;
+    }
+    checker.launched(event, result, recorded, this_thread.state);
+  });
+}
+
+void plain(Intercepted& hook, Handle function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
+           unsigned bz, unsigned shared, CUstream stream, void** parameters, void** extra) {
+  launch(hook, function, {{gx, gy, gz}, {bx, by, bz}, shared}, stream, parameters, extra);
+}
+
+void cooperative(Intercepted& hook, Handle function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
+                 unsigned bz, unsigned shared, CUstream stream, void** parameters) {
+  launch(hook, function, {{gx, gy, gz}, {bx, by, bz}, shared, {}, true}, stream, parameters, nullptr);
+}
+
+void extended(Intercepted& hook, const CUlaunchConfig* given, Handle function, void** parameters, void** extra) {
+  if (given == nullptr) return;
+  Configuration c{{given->gridDimX, given->gridDimY, given->gridDimZ},
+                  {given->blockDimX, given->blockDimY, given->blockDimZ},
+                  given->sharedMemBytes};
+  for (const CUlaunchAttribute& attribute : std::span(given->attrs, given->attrs != nullptr ? given->numAttrs : 0)) {
+    const CUlaunchAttributeValue& value = attribute.value;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) c.cooperative = value.cooperative != 0;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      c.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+  }
+  launch(hook, function, c, given->hStream, parameters, extra);
+}
+
+void unmodelled(Intercepted& hook) {
+  hook.session->locked([&] { hook.session->remote.unmodelled(without_stream_suffix(hook.entry().name)); });
+}
+
+constexpr HandlerRow rows[] = {
+    {"cuLaunchKernel", typed<plain>},
+    {"cuLaunchKernelEx", typed<extended>},
+    {"cuLaunchCooperativeKernel", typed<cooperative>},
+    {"cuLaunch", unmodelled},
+    {"cuLaunchGrid", unmodelled},
+    {"cuLaunchGridAsync", unmodelled},
+    {"cuLaunchCooperativeKernelMultiDevice", unmodelled},
+    {"cuMemBatchDecompressAsync", unmodelled},
+};
+
+}  // namespace
+
+std::span<const HandlerRow> launch_handlers() { return rows; }
+
+void launch_node(Intercepted& hook, const CUDA_KERNEL_NODE_PARAMS& node) {
+  launch(hook, node.func != nullptr ? handle_of(node.func) : handle_of(node.kern),
+         {{node.gridDimX, node.gridDimY, node.gridDimZ},
+          {node.blockDimX, node.blockDimY, node.blockDimZ},
+          node.sharedMemBytes},
+         std::nullopt, node.kernelParams, node.extra);
+}
+
+Blob gather_arguments(const Kernel& kernel, void** parameters, void** extra) {
+  Blob arguments(kernel.parameter_bytes());
+  gather(kernel, parameters, unpack(extra), arguments);
+  return arguments;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,47 @@
+#include "interpose/remote.hpp"
+
+#include "interpose/loaded_files.hpp"
+
+namespace cuvet {
+
+const std::vector<LoadedFile>& Remote::files() {
+  if (const std::uint64_t now = loader_generation(); std::exchange(generation_, now) != now) {
+    files_ = loaded_files();
+    link_.ask(message::SetFiles{files_});
+  }
+  return files_;
+}
+
+FindingId Remote::draft(const Finding& finding) {
+  if (drafts_ == Mailbox::max_findings) {
+    gap(text("findings after the first {}", number(Mailbox::max_findings)));
+    return FindingId::none;
+  }
+  const FindingId id{++drafts_};
+  ask(message::Draft{id, convert_stacks(finding, [this](StackId stack) { return stacks_.frames(stack); })});
+  return id;
+}
+
+void Remote::count(FindingId id) { ++mailbox().tallies.at(static_cast<std::size_t>(id)).count; }
+
+void Remote::set_fate(FindingId id, Fate fate) {
+  Mailbox::Tally& tally = mailbox().tallies.at(static_cast<std::size_t>(id));
+  tally.on_success = fate.on_success;
+  tally.on_failure = fate.on_failure;
+}
+
+void Remote::publish(FindingId id, Level level) { link_.ask(message::Publish{id, level}); }
+
+void Remote::add_note(FindingId id, const Note& note) {
+  ask(message::AddNote{id, {note.message, stacks_.frames(note.stack)}});
+}
+
+void Remote::gap(const std::string& what) {
+  if (gaps_.insert(what).second) link_.ask(message::Gap{what, false});
+}
+
+void Remote::unmodelled(std::string_view call) {
+  if (!gaps_.contains(call)) link_.ask(message::Gap{*gaps_.emplace(call).first, true});
+}
+
+}  // namespace cuvet

@@ -1,0 +1,42 @@
+// The helper, as the rest of the library sees it: a place to send findings and to ask about binaries.
+#pragma once
+
+#include <set>
+
+#include "channel/helper_link.hpp"
+#include "interpose/stacks.hpp"
+
+namespace cuvet {
+
+class Remote final : public Sink {
+ public:
+  Remote(const std::string& helper, Stacks& stacks) : link_(helper), stacks_(stacks) {}
+
+  // First brings the helper's list of loaded files up to date.
+  template <class Request>
+  typename Request::Reply ask(Request request) {
+    files();
+    return link_.ask(std::move(request));
+  }
+
+  const std::vector<LoadedFile>& files();
+  [[nodiscard]] Mailbox& mailbox() const { return link_.mailbox(); }
+
+  FindingId draft(const Finding& finding) override;
+  void count(FindingId id) override;
+  void set_fate(FindingId id, Fate fate) override;
+  void publish(FindingId id, Level level) override;
+  void add_note(FindingId id, const Note& note) override;
+  void gap(const std::string& what) override;
+  void unmodelled(std::string_view call);
+
+ private:
+  HelperLink link_;
+  Stacks& stacks_;
+  std::vector<LoadedFile> files_;
+  std::uint64_t generation_ = 0;
+  std::uint32_t drafts_ = 0;
+  std::set<std::string, std::less<>> gaps_;
+};
+
+}  // namespace cuvet

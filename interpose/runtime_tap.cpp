@@ -1,0 +1,66 @@
+#include "interpose/runtime_tap.hpp"
+
+#include "common/log.hpp"
+#include "interpose/handlers.hpp"
+
+namespace cuvet::runtime_tap {
+namespace {
+
+using Role = RuntimeTraits::Role;
+
+Address symbol_argument(const ThreadTap& thread) {
+  return Address{thread.runtime_arguments[thread.runtime->role == Role::to_symbol ? 0 : 1]};
+}
+
+// The runtime checks a symbol's size itself, so the driver tap never sees a copy that passes its end.
+void refused_symbol_copy(Session& session, const Call& call, int result, ThreadTap& thread) {
+  const auto symbol = session.symbols.find(symbol_argument(thread));
+  if (symbol == session.symbols.end()) return;
+  const Word* arguments = thread.runtime_arguments;  // to, from, count, offset
+  const Allocation* variable = session.checker.model().memory.find(symbol->second);
+  if (variable == nullptr) return;
+  // From an offset past the end, the copy is described as reaching that far from the last byte.
+  const Bytes offset = std::min(arguments[3], variable->size - 1);
+  const Side device{symbol->second + offset, Claim::device};
+  const bool uploads = thread.runtime->role == Role::to_symbol;
+  const Side other{Address{arguments[uploads ? 1 : 0]}};
+  session.checker.after_copy(
+      {call, uploads ? device : other, uploads ? other : device, saturating_add(arguments[2], arguments[3] - offset)},
+      result, 0, thread.state);
+}
+
+}  // namespace
+
+void leave(int result) {
+  ThreadTap& thread = this_thread;
+  if (--thread.runtime_depth > 0) return;
+  Session* session = Session::current();
+  if (session == nullptr) return;
+  count(session->remote.mailbox().calls);
+  if (log::tracing) log::trace(text("{} = {}", thread.runtime->name, result));
+  if (status::is_benign(result)) return;
+
+  const Role role = thread.runtime->role;
+  const Call call{thread.runtime->name, Api::runtime, thread.runtime_stack};
+  const Failure failure{call, result, Failure::Caller::program, session->driver.current_context(),
+                        session->driver.error_text(result)};
+  session->locked([&] {
+    if (role == Role::last_error) return session->checker.last_error_fetched(result, thread.state);
+    if ((role == Role::to_symbol || role == Role::from_symbol) && !thread.reached_driver &&
+        result == status::invalid_value) {
+      refused_symbol_copy(*session, call, result, thread);
+    }
+    session->checker.failed(failure, thread.state);
+  });
+}
+
+void symbol_resolved(Session& session, Address device_address) {
+  const ThreadTap& thread = this_thread;
+  if (thread.runtime_depth == 0) return;
+  const Role role = thread.runtime->role;
+  if (role == Role::to_symbol || role == Role::from_symbol || role == Role::names_symbol) {
+    session.symbols[symbol_argument(thread)] = device_address;
+  }
+}
+
+}  // namespace cuvet::runtime_tap

@@ -1,0 +1,32 @@
+// What only the runtime knows: the call that the user wrote, its symbol, failures that never reach the driver,
+// and whether the last error was fetched. Symbol hooks and CUPTI callbacks both come here.
+#pragma once
+
+#include "interpose/session.hpp"
+
+namespace cuvet::runtime_tap {
+
+// `arguments` are the call's leading arguments, a word each. A call made inside another is not the program's,
+// and so one that both taps see counts once. Returns whether this is the outermost call.
+inline bool enter(const RuntimeTraits& traits, const Word* arguments) {
+  ThreadTap& thread = this_thread;
+  if (thread.runtime_depth++ > 0) return false;
+  thread.runtime = &traits;
+  thread.runtime_arguments = arguments;
+  thread.runtime_stack = StackId::none;
+  thread.reached_driver = false;
+  return true;
+}
+
+// Whether `leave` needs this_thread.runtime_stack for a call with this result.
+inline bool needs_stack(int result) {
+  return this_thread.runtime_depth == 1 && this_thread.runtime_stack == StackId::none && !status::is_benign(result) &&
+         this_thread.runtime->role != RuntimeTraits::Role::last_error;
+}
+
+void leave(int result);
+
+// The driver has resolved a device variable, perhaps for the runtime call in progress. With the lock held.
+void symbol_resolved(Session& session, Address device_address);
+
+}  // namespace cuvet::runtime_tap

@@ -1,0 +1,85 @@
+#include "interpose/session.hpp"
+
+#include <unistd.h>
+
+#include <thread>
+
+#include "common/log.hpp"
+#include "common/process.hpp"
+#include "interpose/heap.hpp"
+#include "interpose/startup.hpp"
+
+namespace cuvet {
+namespace {
+
+enum class Phase { idle, starting, started };
+std::atomic<Phase> phase = Phase::idle;
+
+}  // namespace
+
+constinit thread_local ThreadTap this_thread;
+
+Session::Session()
+    : options(process_options()),
+      stacks(installation().bundled("libunwind.so.8"), options.stack_depth),
+      remote(installation().bundled("cuvet-helper"), stacks),
+      world(driver, remote, stacks),
+      checker(options, world, remote),
+      pid_(getpid()) {}
+
+Session* Session::start() {
+  Phase expected = Phase::idle;
+  if (phase == Phase::idle && phase.compare_exchange_strong(expected, Phase::starting)) {
+    try {
+      log::start(process_options().debug);
+      auto* session = new Session;
+      if (!heap::is_recording()) session->gap("the bounds of heap blocks: the program's allocator is not glibc's");
+      if (session->driver.version && !session->driver.kernel_parameter)
+        session->gap("launches: the driver is older than CUDA 12.4");
+      log::info("checking");
+      current_ = session;
+    } catch (const std::exception& error) {
+      say(text("checking is off: {}", error.what()));
+    }
+    phase = Phase::started;
+  }
+  // The starting thread needs the loader's lock, which this one may hold: wait, but not for ever.
+  for (int waited = 0; phase == Phase::starting && waited < 2000; ++waited) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return current();
+}
+
+bool Session::ever_started() { return phase != Phase::idle; }
+
+void Session::give_up(std::string_view why) {
+  if (current_.exchange(nullptr) != nullptr) say(text("checking is off from here on: {}", why));
+}
+
+void Session::after_fork_in_child() {
+  current_ = nullptr;
+  if (phase == Phase::starting) phase = Phase::started;
+}
+
+bool Session::finish(bool program_failed) {
+  Session* session = current();
+  // A vfork child shares this memory, and a signal handler may have interrupted cuvet. The helper finishes alone.
+  if (session == nullptr || session->pid_ != getpid() || this_thread.in_cuvet) return false;
+  bool fails = false;
+  guarded([&] {
+    session->locked([&] {
+      if (current() != nullptr) fails = session->remote.ask(message::Finish{program_failed});
+      current_ = nullptr;
+    });
+  });
+  return fails;
+}
+
+std::shared_ptr<const Kernel> Session::kernel(Handle handle) {
+  if (const auto known = kernels_.find(handle); known != kernels_.end()) return known->second;
+  std::shared_ptr<const Kernel> described = driver.describe(handle);
+  if (described != nullptr) kernels_.emplace(handle, described);
+  return described;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,101 @@
+// All that cuvet keeps in a process that uses CUDA. It is made on first use and never destroyed.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "interpose/process_world.hpp"
+#include "rules/checker.hpp"
+
+namespace cuvet {
+
+// What the taps know of the calling thread.
+struct ThreadTap {
+  ThreadState state;
+  bool in_cuvet = false;  // it holds the session's lock
+  unsigned driver_depth = 0;
+  Handle own_stream{};
+
+  // The runtime call in progress.
+  unsigned runtime_depth = 0;
+  const RuntimeTraits* runtime = nullptr;
+  const Word* runtime_arguments = nullptr;
+  StackId runtime_stack = StackId::none;
+  bool reached_driver = false;  // it has made a copy or a launch there
+};
+
+extern constinit thread_local ThreadTap this_thread [[gnu::tls_model("initial-exec")]];
+
+class Session {
+ public:
+  // Null before CUDA is used, and once checking has stopped.
+  static Session* current() { return current_.load(std::memory_order_acquire); }
+  // The same, starting the session if there has been none.
+  static Session* start();
+  static bool ever_started();
+
+  // After an internal failure the program runs on unchecked, and is told so.
+  static void give_up(std::string_view why);
+  // A child cannot use the CUDA state that it inherits, and must not touch its parent's mailbox.
+  static void after_fork_in_child();
+  // Writes the summary. Returns whether a finding reached --fail-on.
+  static bool finish(bool program_failed);
+
+  // Runs `work` with the lock held. Never make one of the program's CUDA calls inside it.
+  template <class Work>
+  auto locked(Work work) {
+    const Guard guard(*this);
+    return work();
+  }
+
+  // With the lock held. Null if the driver cannot describe the kernel.
+  std::shared_ptr<const Kernel> kernel(Handle handle);
+  void forget_kernels() { kernels_.clear(); }
+
+  void gap(const std::string& what) {
+    locked([&] { remote.gap(what); });
+  }
+
+  const Options& options;
+  const Driver driver;
+  Stacks stacks;
+  std::atomic<int> captures = 0;  // begun and not known to have ended
+
+  // The lock guards the rest, but for the counters in the mailbox.
+  Remote remote;
+  ProcessWorld world;
+  Checker checker;
+  Blob argument_buffer;  // reused, so that a launch allocates nothing
+  std::map<CUdevice, Handle> primary_contexts;
+  std::unordered_map<Address, Address> symbols;  // the device address of each host-side symbol
+
+ private:
+  struct Guard {
+    explicit Guard(Session& s) : session(s), lock(s.mutex_) { this_thread.in_cuvet = true; }
+    ~Guard() {
+      session.world.end_event();
+      this_thread.in_cuvet = false;
+    }
+    Session& session;
+    std::lock_guard<std::mutex> lock;
+  };
+
+  Session();
+
+  static inline std::atomic<Session*> current_;
+  std::mutex mutex_;
+  pid_t pid_;
+  std::unordered_map<Handle, std::shared_ptr<const Kernel>> kernels_;
+};
+
+// No exception may leave a hook.
+template <class Work>
+void guarded(Work work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    Session::give_up(error.what());
+  }
+}
+
+}  // namespace cuvet

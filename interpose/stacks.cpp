@@ -1,0 +1,77 @@
+#include "interpose/stacks.hpp"
+
+#include <dlfcn.h>
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+#include <algorithm>
+
+#include "interpose/functions.hpp"
+#include "interpose/loaded_files.hpp"
+
+namespace cuvet {
+namespace {
+
+// Frames of cuvet, CUPTI and the driver that lie below the program's.
+constexpr unsigned own_frames = 20;
+// A program with endlessly many stacks (a recursive one, say) gets short ones from here on.
+constexpr std::size_t max_full_stacks = 50'000, short_depth = 4;
+
+std::string_view key_of(std::span<const Address> frames) {
+  return {reinterpret_cast<const char*>(frames.data()), frames.size_bytes()};
+}
+
+// libunwind's own test of an address goes through a pipe, whose descriptors the program may have closed and reused.
+int access_word(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void*) {
+  static constinit thread_local std::array<unw_word_t, 8> good_pages [[gnu::tls_model("initial-exec")]] = {};
+  const unw_word_t page = address / 4096;
+  unw_word_t& known = good_pages[page % good_pages.size()];
+  if (page == 0 || (known != page && !is_readable(Address{address}))) return -UNW_EINVAL;
+  known = page;
+  auto* word = reinterpret_cast<unw_word_t*>(address);
+  *(write != 0 ? word : value) = *(write != 0 ? value : word);  // it writes only to its own copy of the registers
+  return 0;
+}
+
+}  // namespace
+
+#define SPELLING(symbol) #symbol
+#define UNWIND(library, symbol) reinterpret_cast<decltype(&(symbol))>(real_symbol(library, SPELLING(symbol)))
+
+Stacks::Stacks(const std::string& libunwind, unsigned depth) : depth_(depth) {
+  void* library = dlopen(libunwind.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw std::runtime_error(dlerror());
+  backtrace_ = UNWIND(library, unw_backtrace);
+  UNWIND(library, unw_get_accessors)(*UNWIND(library, unw_local_addr_space))->access_mem = access_word;
+}
+
+std::span<const Address> Stacks::unwind(Buffer& buffer) const {
+  const int count = backtrace_(reinterpret_cast<void**>(buffer.data()), static_cast<int>(depth_ + own_frames));
+  return std::span(buffer).first(static_cast<std::size_t>(std::max(count, 0)));
+}
+
+StackId Stacks::capture_from(Address return_address) {
+  Buffer buffer;
+  const std::span<const Address> all = unwind(buffer);
+  const auto first = std::find(all.begin(), all.end(), return_address);
+  return first != all.end() ? intern({first, all.end()}) : intern({&return_address, 1});
+}
+
+StackId Stacks::intern(std::span<const Address> frames) {
+  frames = frames.first(std::min<std::size_t>(frames.size(), depth_));
+  const std::lock_guard lock(mutex_);
+  if (stacks_.size() >= max_full_stacks && !ids_.contains(key_of(frames))) {
+    frames = frames.first(std::min(frames.size(), short_depth));
+  }
+  if (const auto known = ids_.find(key_of(frames)); known != ids_.end()) return known->second;
+  stacks_.emplace_back(frames.begin(), frames.end());
+  return ids_[key_of(stacks_.back())] = static_cast<StackId>(stacks_.size());
+}
+
+RawStack Stacks::frames(StackId id) {
+  const std::lock_guard lock(mutex_);
+  return id == StackId::none ? RawStack() : stacks_.at(static_cast<std::size_t>(id) - 1);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,36 @@
+// Host stacks: unwound with libunwind, and interned as raw addresses.
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+#include "channel/messages.hpp"
+
+namespace cuvet {
+
+class Stacks {
+ public:
+  using Buffer = std::array<Address, 160>;
+
+  // Loads libunwind privately: linking it would rebind the program's own _Unwind_* functions. Throws if it cannot.
+  Stacks(const std::string& libunwind, unsigned depth);
+
+  // This thread's return addresses, cuvet's own included. Call it with no lock held.
+  std::span<const Address> unwind(Buffer& buffer) const;
+  // This thread's stack from `return_address` outwards.
+  StackId capture_from(Address return_address);
+
+  StackId intern(std::span<const Address> frames);
+  RawStack frames(StackId id);
+
+ private:
+  int (*backtrace_)(void**, int);
+  unsigned depth_;
+  std::mutex mutex_;
+  std::deque<RawStack> stacks_;
+  std::unordered_map<std::string_view, StackId> ids_;  // keyed by the bytes of an element of stacks_
+};
+
+}  // namespace cuvet

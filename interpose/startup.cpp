@@ -1,0 +1,137 @@
+#include "interpose/startup.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "common/process.hpp"
+#include "interpose/heap.hpp"
+#include "interpose/session.hpp"
+
+namespace cuvet {
+namespace {
+
+constexpr std::chrono::seconds exit_patience{2};
+
+pid_t outermost_pid = 0;  // set in a bare preload's first process, which speaks for the run
+
+const ParsedOptions& parsed_options() {
+  static const auto* parsed = new ParsedOptions(parse_environment(environ));
+  return *parsed;
+}
+
+void begin_run() {
+  outermost_pid = getpid();
+  std::error_code error;
+  const std::string here = std::filesystem::current_path(error);
+  // bash has a setenv of its own, which does not work before main.
+  reinterpret_cast<decltype(&setenv)>(real_symbol(RTLD_NEXT, "setenv"))(root_variable, error ? "/" : here.c_str(), 1);
+
+  for (const std::string& problem : parsed_options().problems) say(problem);
+  for (const std::string& pattern : {process_options().log_file, process_options().json}) {
+    try {
+      if (!pattern.empty() && !contains(pattern, "%p")) open_report(report_path(pattern, getpid()), true);
+    } catch (const UsageError& unwritable) {
+      say(unwritable.what());
+    }
+  }
+}
+
+// Returns the status to end with.
+int end_process(int status) {
+  const int code = status & 0xff;
+  if (Session::finish(code != 0) && code == 0 && environment_value(launcher_variable).empty()) {
+    return process_options().error_exitcode.value_or(status);
+  }
+  // A child may have used CUDA, and then has spoken for itself.
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  if (getpid() == outermost_pid && !Session::ever_started() && children.ru_maxrss == 0 && !process_options().quiet) {
+    outermost_pid = 0;
+    write_all(STDERR_FILENO, "cuvet: saw no CUDA call, so nothing was checked\n");
+  }
+  return status;
+}
+
+void wait_for_launches() {
+  Session* session = Session::current();
+  // A query would break a capture that another thread still has open.
+  if (session == nullptr || this_thread.in_cuvet || session->captures > 0) return;
+  guarded([session] {
+    const Driver& driver = session->driver;
+    const auto deadline = std::chrono::steady_clock::now() + exit_patience;
+    const Sequence began = session->locked([&] { return session->checker.model().timeline.now(); });
+    for (const Stream& stream : session->locked([&] { return session->checker.model().timeline.busy_streams(); })) {
+      if (stream.per_thread && stream.handle != this_thread.own_stream) continue;
+      auto* context = to_driver<CUcontext>(stream.context);
+      if (driver.push_context(context) != CUDA_SUCCESS) continue;
+      CUresult result = CUDA_SUCCESS;
+      while ((result =
+                  driver.query_stream(stream.per_thread ? CU_STREAM_PER_THREAD : to_driver<CUstream>(stream.handle))) ==
+                 CUDA_ERROR_NOT_READY &&
+             std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+      }
+      session->locked([&] {
+        if (result == CUDA_ERROR_NOT_READY) session->remote.gap("kernels that were still running at exit");
+        if (result == CUDA_SUCCESS) session->checker.model().timeline.stream_finished(stream, began);
+        if (status::is_sticky(result)) {
+          session->checker.failed({{}, result, Failure::Caller::library, stream.context}, this_thread.state);
+        }
+      });
+      driver.pop_context(&context);
+    }
+  });
+}
+
+[[gnu::constructor]] void on_load() {
+  const int saved = errno;
+  try {
+    parsed_options();
+    installation();
+    if (environment_value(root_variable).empty()) begin_run();
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+  heap::start();
+  pthread_atfork(nullptr, nullptr, Session::after_fork_in_child);
+  // Registered before the C library's own clean-up, this runs after every destructor. glibc lets a handler call
+  // exit again, and still flushes the program's output.
+  on_exit(
+      [](int status, void*) {
+        if (const int changed = end_process(status); changed != status) std::exit(changed);
+      },
+      nullptr);
+  errno = saved;
+}
+
+}  // namespace
+
+const Options& process_options() { return parsed_options().options; }
+
+const Installation& installation() {
+  static const auto* found = [] {
+    Dl_info self{};
+    dladdr(&outermost_pid, &self);
+    return new Installation(Installation::holding(self.dli_fname));
+  }();
+  return *found;
+}
+
+void wait_for_launches_at_exit() {
+  static std::atomic_flag registered;
+  if (!registered.test() && !registered.test_and_set()) std::atexit(wait_for_launches);
+}
+
+}  // namespace cuvet
+
+CUVET_EXPORT void _exit(int status) {
+  for (status = cuvet::end_process(status);;) syscall(SYS_exit_group, status);
+}
+
+CUVET_EXPORT void _Exit(int status) noexcept { _exit(status); }
