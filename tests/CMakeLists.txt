@@ -1,0 +1,43 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+# The first Python that has pytest: Debian's package serves /usr/bin/python3 only.
+function(has_pytest result python)
+  execute_process(COMMAND ${python} -c "import pytest" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(PYTEST_PYTHON python3 REQUIRED VALIDATOR has_pytest)
+
+# The same call sites, compiled twice, for the tests that read machine code.
+foreach(level O0 O2)
+  add_library(call_sites_${level} OBJECT programs/call_sites.cpp)
+  target_compile_options(call_sites_${level} PRIVATE -${level} -g)
+  target_compile_definitions(call_sites_${level} PRIVATE SITES=sites_${level})
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp rules/*.cpp)
+add_executable(unit_tests ${sources} ${PROJECT_SOURCE_DIR}/interpose/heap_records.cpp
+               ${PROJECT_SOURCE_DIR}/interpose/loaded_files.cpp)
+target_link_libraries(unit_tests PRIVATE cuvet_rules cuvet_inspect call_sites_O0 call_sites_O2 GTest::gmock_main
+                      ${RAPIDCHECK_LIBRARY})
+target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+include(GoogleTest)
+gtest_discover_tests(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+
+# One CTest test for each file of e2e/. Those named test_gpu_* are labelled, and are skipped without a GPU.
+file(GLOB files CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(file IN LISTS files)
+  cmake_path(GET file STEM name)
+  string(REGEX REPLACE "^test_" "e2e." name ${name})
+  add_test(NAME ${name} COMMAND ${PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${file}
+           --prefix=${PROJECT_BINARY_DIR} --programs=${CMAKE_CURRENT_BINARY_DIR}/built)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800 RESOURCE_LOCK nvcc)
+  if(name MATCHES "^e2e.gpu_")
+    set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+  endif()
+endforeach()
+
+# The e2e tests compile these themselves. They are named here so that clang-tidy knows their flags.
+add_library(host_programs OBJECT EXCLUDE_FROM_ALL programs/host_guest.cpp)

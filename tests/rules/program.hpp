@@ -1,0 +1,103 @@
+// A made-up program for the rules' tests: its calls go straight to a Checker, and no CUDA is involved.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cstring>
+
+#include "rules/checker.hpp"
+
+namespace cuvet {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+class Program : public testing::Test, private World, private Sink {
+ public:
+  // A stack id stands for a source line. Every call is on a new line, unless `at` says otherwise.
+  Program& at(unsigned line);
+  // The next call's result is tested by the code after it.
+  Program& checked();
+
+  Address allocate(Allocation::Kind kind, Bytes size, std::string name = "");
+  Address device_alloc(Bytes size) { return allocate(Allocation::Kind::device, size); }
+  Address host_alloc(Bytes size, HostObject::Kind kind = HostObject::Kind::heap, std::string name = "");
+
+  void copy(Copy event, int result = 0);
+  void upload(Address to, Address from, Bytes size, int result = 0) {
+    copy({{}, {to, Claim::device}, Side{from, Claim::host}, size}, result);
+  }
+  void download(Address to, Address from, Bytes size, int result = 0) {
+    copy({{}, {to, Claim::host}, Side{from, Claim::device}, size}, result);
+  }
+  void memset(Address to, Bytes size, int result = 0) { copy({{}, {to, Claim::device}, {}, size}, result); }
+
+  // Every parameter is one word. An empty `mangled` name gives a kernel whose types are unknown.
+  std::shared_ptr<Kernel> kernel(const std::string& mangled, std::size_t parameters);
+  void launch(const std::shared_ptr<Kernel>& k, std::vector<Address> arguments, Configuration c = {}, int result = 0);
+
+  void fail(std::string_view name, int code, Api api = Api::runtime);
+  void get_last_error(int code) { checker.last_error_fetched(code, thread); }
+  void synchronize() { checker.model().timeline.context_finished({}, checker.model().timeline.now()); }
+  void fault(int code = status::illegal_address) { checked().fail("cudaDeviceSynchronize", code); }
+
+  // What has been written so far, each as "level[rule]@line message | details | notes | help".
+  [[nodiscard]] std::vector<std::string> written() const;
+  // The same once the program has ended, without notes.
+  std::vector<std::string> findings(int exit_status = 0);
+  [[nodiscard]] std::uint64_t count_of_first() const { return entries_.at(0).count; }
+
+  Call next_call(std::string_view name, Api api = Api::runtime);
+
+  Options options;
+  Checker checker{options, *this, *this};
+  ThreadState thread;
+  Stream stream;
+  Limits device = h100();
+  bool hmm = false;
+  std::vector<std::string> gaps;
+
+ private:
+  struct Entry {
+    Finding finding;
+    std::uint64_t count = 0;
+    Fate fate = {};
+    bool written = false;
+  };
+
+  static Limits h100();
+  Entry& entry(FindingId id) { return entries_.at(static_cast<std::size_t>(id) - 1); }
+
+  std::optional<Allocation> ask_driver(Address address) override;
+  std::optional<Limits> limits(const Launch&) override { return device; }
+  bool device_reaches_host() override { return hmm; }
+  Mapping mapping(Address address) override;
+  std::optional<HostObject> host_object(Address address, StackId running, bool confirm) override;
+  std::string demangle(const std::string& name) override { return name; }
+  ResultUse result_use(StackId call) override { return checked_.contains(call) ? ResultUse::used : ResultUse::dropped; }
+  Signature read_signature(const Kernel& k, StackId launch) override;
+
+  FindingId draft(const Finding& finding) override;
+  void count(FindingId id) override { ++entry(id).count; }
+  void set_fate(FindingId id, Fate fate) override { entry(id).fate = fate; }
+  void publish(FindingId id, Level level) override;
+  void add_note(FindingId id, const Note& note) override { entry(id).finding.notes.push_back(note); }
+  void gap(const std::string& what) override { gaps.push_back(what); }
+
+  unsigned line_ = 1;
+  std::uint64_t next_device_ = 0x7f00'0000'0000, next_host_ = 0x5500'0000'0000, kernels_ = 0;
+  std::set<StackId> checked_;
+  std::vector<HostObject> host_;
+  std::vector<Entry> entries_;
+};
+
+// One finding whose text has all these parts.
+template <class... Parts>
+auto OneFinding(Parts... parts) {
+  return ElementsAre(AllOf(HasSubstr(parts)...));
+}
+
+}  // namespace cuvet

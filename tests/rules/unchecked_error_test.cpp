@@ -1,0 +1,63 @@
+#include "tests/rules/program.hpp"
+
+namespace cuvet {
+namespace {
+
+using UncheckedError = Program;
+
+TEST_F(UncheckedError, ReportsADroppedResultThatNobodyFetches) {
+  at(7).fail("cudaSetDevice", status::invalid_device);
+  EXPECT_THAT(written(), IsEmpty());
+  EXPECT_THAT(findings(), OneFinding("error[unchecked-error]@7 cudaSetDevice failed with cudaErrorInvalidDevice",
+                                     "numbered from 0"));
+}
+
+TEST_F(UncheckedError, AcceptsATestedResultWhateverTheExitStatus) {
+  checked().fail("cudaMalloc", status::out_of_memory);
+  EXPECT_THAT(findings(1), IsEmpty());
+}
+
+TEST_F(UncheckedError, AcceptsOneLastErrorCallForSeveralLikeFailures) {
+  for (int i = 0; i < 3; ++i) fail("cudaLaunchKernel", status::no_kernel_image);
+  get_last_error(status::no_kernel_image);
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(UncheckedError, ReportsAnErrorThatAnotherOverwrites) {
+  at(3).fail("cudaSetDevice", status::invalid_device);
+  checked().fail("cudaMalloc", status::out_of_memory);
+  get_last_error(status::out_of_memory);
+  EXPECT_THAT(written(), OneFinding("@3", "cudaSetDevice"));
+}
+
+TEST_F(UncheckedError, TellsALoopThatNeverLooksWhileItRuns) {
+  for (int i = 0; i < 2000; ++i) at(5).fail("cudaLaunchKernel", status::no_kernel_image);
+  EXPECT_THAT(written(), OneFinding("@5", "no code for this GPU"));
+}
+
+TEST_F(UncheckedError, ReportsADroppedDriverResultAtOnce) {
+  fail("cuModuleLoadData", status::invalid_ptx, Api::driver);
+  EXPECT_THAT(written(), OneFinding("cuModuleLoadData", "CUDA_ERROR_INVALID_PTX"));
+}
+
+TEST_F(UncheckedError, FoldsTheUsesOfANullBufferIntoTheFailedAllocation) {
+  at(4).fail("cudaMalloc", status::out_of_memory);
+  fail("cudaMemcpy", status::invalid_value);
+  fail("cudaMemset", status::invalid_value);
+  EXPECT_THAT(findings(), OneFinding("@4", "cudaMalloc"));
+}
+
+TEST_F(UncheckedError, AcceptsAFailureInsideALibrary) {
+  checker.failed({next_call("cuCtxGetDevice", Api::driver), status::invalid_context, Failure::Caller::library}, thread);
+  EXPECT_THAT(findings(1), IsEmpty());
+}
+
+TEST_F(UncheckedError, IsNotFetchedByAnotherThread) {
+  fail("cudaSetDevice", status::invalid_device);
+  ThreadState other;
+  checker.last_error_fetched(status::invalid_device, other);
+  EXPECT_THAT(findings(), OneFinding("unchecked-error", "cudaSetDevice"));
+}
+
+}  // namespace
+}  // namespace cuvet

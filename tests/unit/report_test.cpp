@@ -1,0 +1,81 @@
+#include "report/render.hpp"
+
+#include <gmock/gmock.h>
+
+#include "report/collector.hpp"
+#include "report/json.hpp"
+
+namespace cuvet {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+Report sample(int pid = 7) {
+  return {text("{}-1", pid),
+          pid,
+          {"launch-limit",
+           Level::error,
+           {{"main", SOURCE_DIR "/examples/blur.cu", 24, "/bin/blur", 4096}, {"", "", 0, "/lib/a.so", 255}},
+           "it never ran",
+           {"2,048 threads"},
+           {{"a fact", {{"f", "/src/f.cu", 3, "/bin/blur", 16}}}},
+           "use fewer"}};
+}
+
+TEST(Render, ShowsTheSourceLineTheStackAndTheFix) {
+  EXPECT_EQ(render(sample().finding, false), R"(error[launch-limit]: it never ran
+  --> blur.cu:24
+   |
+24 |   scale<<<1, count>>>(d_in, 2.0f, count);
+   |   2,048 threads
+   |
+   #0 main  blur.cu:24
+   #1 a.so+0xff
+note: a fact
+   #0 f  f.cu:3
+help: use fewer
+      more: cuvet --explain launch-limit
+
+)");
+}
+
+TEST(Render, KeepsNamesFromSteeringTheTerminal) {
+  Report report = sample();
+  report.finding.message = "a\x1b[2J\nb";
+  EXPECT_THAT(render(report.finding, false), HasSubstr("a\\x1b[2J\\x0ab"));
+}
+
+TEST(Json, ReadsBackWhatItWrites) {
+  for (const Record& record : {Record(sample()), Record(Update{"7-1", 500}),
+                               Record(Summary{7, 3, 2, 1, 1, 0, 0, 0, {"cuLaunch"}, {"a gap"}})}) {
+    const std::string line = to_json_line(record);
+    EXPECT_EQ(to_json_line(from_json_line(line).value()), line);
+  }
+  EXPECT_THAT(to_json_line(sample()),
+              HasSubstr(R"({"function":null,"file":null,"line":null,"module":"/lib/a.so","offset":255})"));
+}
+
+TEST(Json, WritesANameThatIsNotUtf8) {
+  Report report = sample();
+  report.finding.message = "caf\xe9";
+  EXPECT_EQ(std::get<Report>(from_json_line(to_json_line(report)).value()).finding.message, "caf\uFFFD");
+}
+
+TEST(Collector, MergesOneMistakeAcrossProcesses) {
+  const Options options;
+  std::string out;
+  Collector collector(options, false, [&out](std::string_view words) { out += words; });
+  collector.add(sample(7));
+  out.clear();
+  collector.add(sample(8));
+  collector.add(Update{"8-1", 4});
+  collector.print_summary();
+  EXPECT_THAT(out, HasSubstr("error[launch-limit] at blur.cu:24 happened 5 times in 2 processes"));
+  EXPECT_THAT(out, HasSubstr("1 error, 0 warnings"));
+  EXPECT_THAT(out, Not(HasSubstr("never ran")));
+  EXPECT_TRUE(collector.fails());
+}
+
+}  // namespace
+}  // namespace cuvet

@@ -1,0 +1,55 @@
+#include "model/timeline.hpp"
+
+#include <gmock/gmock.h>
+
+namespace cuvet {
+namespace {
+
+class Timelines : public testing::Test {
+ protected:
+  void launch(Stream stream, Blob arguments = {}) { timeline.add({{}, nullptr, {}, stream, arguments}); }
+  std::size_t unfinished() { return timeline.unfinished({}).size(); }
+
+  Timeline timeline;
+  const Stream legacy{}, blocking{{}, Handle{10}}, independent{{}, Handle{11}};
+};
+
+TEST_F(Timelines, TheDefaultStreamWaitsOnlyForBlockingStreams) {
+  timeline.stream_created(blocking, true);
+  timeline.stream_created(independent, false);
+  for (const Stream& stream : {legacy, blocking, independent}) launch(stream);
+  timeline.stream_finished(legacy, timeline.now());
+  ASSERT_EQ(unfinished(), 1);
+  EXPECT_EQ(timeline.unfinished({})[0]->stream, independent);
+}
+
+TEST_F(Timelines, AnEventCoversTheLaunchesBeforeIt) {
+  launch(blocking);
+  timeline.event_recorded(Handle{5}, blocking);
+  launch(blocking);
+  timeline.event_finished(Handle{5});
+  EXPECT_EQ(unfinished(), 1);
+}
+
+TEST_F(Timelines, SaysWhenTheRingHasWrapped) {
+  for (std::size_t i = 0; i < Timeline::capacity; ++i) launch(legacy);
+  EXPECT_FALSE(timeline.lost_unfinished({}));
+  launch(legacy);
+  EXPECT_TRUE(timeline.lost_unfinished({}));
+  EXPECT_EQ(unfinished(), Timeline::capacity);
+}
+
+TEST_F(Timelines, NeverGivesOneLaunchTheArgumentsOfAnother) {
+  for (unsigned i = 1; i <= 400; ++i) launch(legacy, Blob(30000, static_cast<std::uint8_t>(i)));
+  std::size_t kept = 0;
+  for (const PastLaunch* past : timeline.unfinished({})) {
+    const auto arguments = timeline.arguments(*past);
+    if (arguments.empty()) continue;
+    ++kept;
+    EXPECT_EQ(std::count(arguments.begin(), arguments.end(), static_cast<std::uint8_t>(past->sequence)), 30000);
+  }
+  EXPECT_EQ(kept, 139);
+}
+
+}  // namespace
+}  // namespace cuvet
