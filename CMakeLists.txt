@@ -44,17 +44,21 @@ cuvet_part(model USES cuvet_common)
 cuvet_part(rules USES cuvet_model)
 cuvet_part(channel USES cuvet_common)
 cuvet_part(report USES cuvet_common)
-cuvet_part(inspect USES cuvet_report ${DW_LIBRARY} ${ELF_LIBRARY} ${ZYDIS_LIBRARY} ${DEMANGLE_LIBRARY})
+cuvet_part(inspect USES cuvet_report ${DW_LIBRARY} ${ELF_LIBRARY} ${ZYDIS_LIBRARY} ${DEMANGLE_LIBRARY}
+           ${ZSTD_LIBRARY} ${LZ4_LIBRARY})
 cuvet_part(helper USES cuvet_inspect cuvet_channel)
 cuvet_part(cli USES cuvet_report cuvet_channel cuvet_model ${ELF_LIBRARY})
 target_include_directories(cuvet_inspect SYSTEM PRIVATE ${DEMANGLE_INCLUDE_DIR})
 
-file(GLOB tap_sources CONFIGURE_DEPENDS interpose/*.cpp interpose/*.S cupti/*.cpp)
+file(GLOB tap_sources CONFIGURE_DEPENDS interpose/*.cpp interpose/*.S cupti/*.cpp dryrun/*.cpp)
 add_library(cuvet SHARED ${tap_sources})
 target_link_libraries(cuvet PRIVATE cuvet_rules cuvet_channel)
 # It needs only libc, and shows the program none of its C++.
 target_link_options(cuvet PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,-z,defs,-z,now,-z,nodelete
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/interpose/exports.map)
+
+add_library(empty_driver SHARED dryrun/empty_driver.c)
+set_target_properties(empty_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 
 add_executable(cuvet-helper helper/main.cpp)
 target_link_libraries(cuvet-helper PRIVATE cuvet_helper)

@@ -34,16 +34,16 @@ std::vector<char*> helper_environment() {
 
 // A go-between starts the helper and ends at once. It has no exit signal, so the program's SIGCHLD handler and
 // its wait calls meet neither of them.
-pid_t spawn_detached(std::string program, int shared) {
+pid_t spawn_detached(std::string program, std::string purpose, int shared) {
   std::string watched = std::to_string(getpid());
   struct Job {
-    std::array<char*, 3> arguments;
+    std::array<char*, 4> arguments;
     std::vector<char*> environment = helper_environment();
     posix_spawn_file_actions_t files{};
     posix_spawnattr_t attributes{};
     pid_t pid = 0;
     int error = 0;
-  } job{{program.data(), watched.data(), nullptr}};
+  } job{{program.data(), watched.data(), purpose.data(), nullptr}};
 
   posix_spawn_file_actions_init(&job.files);
   posix_spawn_file_actions_adddup2(&job.files, shared, Mailbox::helper_descriptor);
@@ -76,11 +76,11 @@ pid_t spawn_detached(std::string program, int shared) {
 
 }  // namespace
 
-HelperLink::HelperLink(const std::string& program) {
+HelperLink::HelperLink(const std::string& program, Purpose purpose) {
   const Descriptor shared(memfd_create("cuvet", MFD_CLOEXEC));
   if (!shared || ftruncate(shared.get(), sizeof(Mailbox)) != 0) fail(errno, "cannot create shared memory");
   mailbox_ = &Mailbox::attach(shared.get());
-  helper_ = spawn_detached(program, shared.get());
+  helper_ = spawn_detached(program, purpose == Purpose::report ? "report" : "inspect", shared.get());
 }
 
 std::string_view HelperLink::exchange(std::string_view request) {

@@ -11,8 +11,11 @@ namespace cuvet {
 
 class HelperLink {
  public:
+  // A helper that only inspects writes no summary.
+  enum class Purpose { report, inspect };
+
   // Starts `program` detached, and does not wait for it to be ready. Throws if it cannot.
-  explicit HelperLink(const std::string& program);
+  HelperLink(const std::string& program, Purpose purpose);
 
   // Throws if the helper has died or hangs.
   template <class Request>

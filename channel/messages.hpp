@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "model/device_code.hpp"
 #include "model/facts.hpp"
 #include "model/finding.hpp"
 
@@ -90,8 +91,34 @@ struct FindGlobal {
   void serialize(auto& archive) { archive(address); }
 };
 
-using Request =
-    std::variant<SetFiles, Draft, Publish, AddNote, Gap, Finish, Demangle, ReadResultUse, ReadSignature, FindGlobal>;
+struct NewestCode {
+  using Reply = unsigned;  // an architecture
+  Image image;
+  void serialize(auto& archive) { archive(image); }
+};
+
+struct DescribeCode {
+  using Reply = ModuleCode;
+  Image image;
+  unsigned device = 0;
+  void serialize(auto& archive) { archive(image, device); }
+};
+
+// The entry points of the static runtime in the file that holds an address.
+struct FindRuntime {
+  struct Entry {
+    std::string name;
+    Address address{};
+    Bytes room = 0;  // before the next function
+    void serialize(auto& archive) { archive(name, address, room); }
+  };
+  using Reply = std::vector<Entry>;
+  Address inside{};
+  void serialize(auto& archive) { archive(inside); }
+};
+
+using Request = std::variant<SetFiles, Draft, Publish, AddNote, Gap, Finish, Demangle, ReadResultUse, ReadSignature,
+                             FindGlobal, NewestCode, DescribeCode, FindRuntime>;
 
 }  // namespace message
 }  // namespace cuvet

@@ -80,7 +80,7 @@ bool run_doctor(const Installation& installation) {
                       "build with -cudart shared");
   std::vector<std::string> rules;
   for (const RuleInfo& rule : rule_list) rules.emplace_back(rule.name);
-  show("checks", version != 0 && whole ? join(rules, ", ") : "nothing on a GPU");
+  show("checks", version != 0 && whole ? join(rules, ", ") : "nothing on a GPU; `cuvet --dry-run` needs none");
   return version != 0 && whole;
 }
 

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "common/devices.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
 
@@ -21,6 +22,23 @@ bool has_interpreter(Elf* elf) {
     if (segment.p_type == PT_INTERP) return true;
   }
   return false;
+}
+
+// It has kernels to register, imports nothing to register them with, and has no symbol table.
+bool has_stripped_runtime(Elf* elf) {
+  std::size_t names = 0;
+  elf_getshdrstrndx(elf, &names);
+  bool has_kernels = false;
+  GElf_Shdr header;
+  for (Elf_Scn* at = nullptr; (at = elf_nextscn(elf, at)) != nullptr && gelf_getshdr(at, &header) != nullptr;) {
+    const char* name = elf_strptr(elf, names, header.sh_name);
+    const Elf_Data* strings = header.sh_type == SHT_STRTAB ? elf_getdata(at, nullptr) : nullptr;
+    if (strings != nullptr &&
+        contains({static_cast<const char*>(strings->d_buf), strings->d_size}, "__cudaRegisterFatBinary"))
+      return false;
+    has_kernels = has_kernels || (name != nullptr && name == std::string_view(".nvFatBinSegment"));
+  }
+  return has_kernels;
 }
 
 }  // namespace
@@ -48,7 +66,7 @@ std::string find_program(const std::string& name) {
   throw CannotRun(text("cannot run {}: no such program{}", name, here ? text("; did you mean ./{}?", name) : ""), 127);
 }
 
-void require_preloadable(const std::string& path) {
+void require_checkable(const std::string& path, const Options& options) {
   const auto refuse = [&path](std::string_view why) { throw UsageError(text("cannot check {}: {}", path, why)); };
   struct stat file {};
   if (stat(path.c_str(), &file) != 0) return;
@@ -67,6 +85,7 @@ void require_preloadable(const std::string& path) {
   if (!has_interpreter(elf.get()) && !base_name(path).starts_with("ld-")) {
     refuse("it is linked statically, so nothing can be preloaded into it; link it without -static");
   }
+  if (options.dry_run && has_stripped_runtime(elf.get())) refuse(stripped_runtime_advice);
 }
 
 }  // namespace cuvet

@@ -16,7 +16,7 @@ struct CannotRun : UsageError {
 // Searches PATH as execvp does. Throws CannotRun.
 std::string find_program(const std::string& name);
 
-// Throws UsageError if the dynamic loader would not preload a library into the program.
-void require_preloadable(const std::string& path);
+// Throws UsageError if the dynamic loader would not preload a library into the program, or a dry run cannot take it.
+void require_checkable(const std::string& path, const Options& options);
 
 }  // namespace cuvet

@@ -7,6 +7,7 @@
 #include "cli/doctor.hpp"
 #include "cli/program.hpp"
 #include "cli/supervisor.hpp"
+#include "common/devices.hpp"
 #include "report/collector.hpp"
 #include "report/render.hpp"
 
@@ -43,13 +44,15 @@ Descriptor prepare_report(const std::string& pattern, bool outermost) {
   return Descriptor();
 }
 
-std::string why_no_cuda() { return has_driver() ? "" : "; this machine has no NVIDIA driver"; }
+std::string why_no_cuda(const Options& options) {
+  return options.dry_run || has_driver() ? "" : "; this machine has no NVIDIA driver, and --dry-run needs none";
+}
 
 }  // namespace
 
 int run_checked(const Options& options, const Installation& installation, char** arguments) {
   const std::string program = find_program(arguments[0]);
-  require_preloadable(program);
+  require_checkable(program, options);
 
   const bool outermost = environment_value(root_variable).empty();
   setenv(root_variable, std::filesystem::current_path().c_str(), 1);
@@ -66,6 +69,10 @@ int run_checked(const Options& options, const Installation& installation, char**
 
   Supervisor supervisor([&collector](const Record& record) { collector.add(record); });
   setenv(launcher_variable, supervisor.folder().c_str(), 1);
+  if (options.dry_run) {
+    print(text("cuvet: {}\n", dry_run_notice));
+    preload(installation.bundled("dry-run/libcuda.so.1"), supervisor.folder());
+  }
   preload(installation.library(), supervisor.folder());
   // AddressSanitizer refuses to start behind a preload, and its shadow gap covers addresses that CUDA needs.
   prepend("ASAN_OPTIONS", "verify_asan_link_order=0:protect_shadow_gap=0");
@@ -75,9 +82,11 @@ int run_checked(const Options& options, const Installation& installation, char**
   if (collector.saw_cuda()) {
     collector.print_summary();
   } else if (status != 126 && status != 127) {
-    print(text("cuvet: saw no CUDA call, so nothing was checked{}\n", why_no_cuda()));
+    print(text("cuvet: saw no CUDA call, so nothing was checked{}\n", why_no_cuda(options)));
   }
-  if (status != 0) return status;
+  // A program that never started has nothing to be judged by.
+  const bool started = collector.saw_cuda() || (status != 126 && status != 127);
+  if (status != 0 && !(options.ignore_program_status && started)) return status;
   return collector.fails() ? options.error_exitcode.value_or(findings_status) : 0;
 }
 

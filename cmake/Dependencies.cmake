@@ -12,6 +12,8 @@ endforeach()
 
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+find_library(LZ4_LIBRARY lz4 REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 file(GLOB llvm_roots /usr/lib/llvm-*)

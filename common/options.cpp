@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "common/devices.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
 
@@ -36,6 +37,12 @@ Level level(std::string_view value) {
   return static_cast<Level>(std::find(level_names.begin(), level_names.end(), word) - level_names.begin());
 }
 
+unsigned architecture(std::string_view value) {
+  std::vector<std::string> names;
+  for (const DeviceModel& model : device_models) names.push_back(text("sm_{}", model.architecture));
+  return whole_number(one_of(value, join(names, "|")).substr(3), 0, 999);
+}
+
 std::string file_pattern(std::string_view value) {
   if (value.empty()) throw UsageError("the file name is empty");
   expand_file_name(value, 0);  // rejects an unknown placeholder
@@ -52,6 +59,12 @@ constexpr Option table[] = {
      [](Options& o, Value v) { o.fail_on = level(v); }},
     {"error-exitcode", "N", "The exit status of a run that findings fail. Default: 66.",
      [](Options& o, Value v) { o.error_exitcode = static_cast<int>(whole_number(v, 0, 255)); }},
+    {"ignore-program-status", "", "Judge the run by its findings alone, whatever status the program exits with.",
+     [](Options& o, Value v) { o.ignore_program_status = truth(v); }},
+    {"dry-run", "", "Run against a stand-in device: no GPU or driver is needed, and kernels do not execute.",
+     [](Options& o, Value v) { o.dry_run = truth(v); }},
+    {"device", "sm_NN", "The device of a dry run. Default: the newest that the binary has code for.",
+     [](Options& o, Value v) { o.device = architecture(v); }},
     {"show-notes", "", "Also report notes, such as failures that the program handled.",
      [](Options& o, Value v) { o.show_notes = truth(v); }},
     {"quiet", "", "Print no summary when nothing was found.", [](Options& o, Value v) { o.quiet = truth(v); }},
@@ -101,6 +114,9 @@ ParsedOptions parse_environment(const char* const* environment) {
     } catch (const UsageError& error) {
       parsed.problems.push_back(text("{}: {}", name, error.what()));
     }
+  }
+  if (parsed.options.device != 0 && !parsed.options.dry_run) {
+    parsed.problems.emplace_back("--device (CUVET_DEVICE) picks the device of a dry run: add --dry-run");
   }
   return parsed;
 }

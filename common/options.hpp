@@ -26,6 +26,9 @@ struct Options {
   unsigned stack_depth = 32;
   bool cupti = true;
   bool leak_check = false;
+  bool dry_run = false;
+  unsigned device = 0;  // 90 for sm_90; 0 lets the binary decide
+  bool ignore_program_status = false;
   std::string debug = "off";
 };
 

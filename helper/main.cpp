@@ -5,6 +5,7 @@
 #include "channel/codec.hpp"
 #include "helper/ledger.hpp"
 #include "inspect/demangle.hpp"
+#include "inspect/device_image.hpp"
 #include "inspect/result_use.hpp"
 #include "inspect/signature.hpp"
 
@@ -13,8 +14,9 @@ namespace {
 
 class Server {
  public:
-  Server(const Options& options, pid_t watched, Mailbox& mailbox)
-      : watched_(watched), mailbox_(mailbox), ledger_(options, watched, mailbox) {}
+  Server(const Options& options, pid_t watched, bool reports, Mailbox& mailbox) : watched_(watched), mailbox_(mailbox) {
+    if (reports) ledger_.emplace(options, watched, mailbox);
+  }
 
   void run() {
     while (!finished_) {
@@ -34,34 +36,40 @@ class Server {
     return {};
   }
   message::Done answer(const message::Draft& m) {
-    ledger_.draft(m.id, convert_stacks(m.finding, [this](const RawStack& stack) { return space_.find(stack); }));
+    ledger_.value().draft(m.id,
+                          convert_stacks(m.finding, [this](const RawStack& stack) { return space_.find(stack); }));
     return {};
   }
   message::Done answer(const message::Publish& m) {
-    ledger_.publish(m.id, m.level);
+    ledger_.value().publish(m.id, m.level);
     return {};
   }
   message::Done answer(const message::AddNote& m) {
-    ledger_.add_note(m.id, {m.note.message, space_.find(m.note.stack)});
+    ledger_.value().add_note(m.id, {m.note.message, space_.find(m.note.stack)});
     return {};
   }
   message::Done answer(const message::Gap& m) {
-    ledger_.gap(m.what, m.is_call);
+    ledger_.value().gap(m.what, m.is_call);
     return {};
   }
   bool answer(const message::Finish& m) {
     finished_ = true;
-    return ledger_.finish(m.failed);
+    return ledger_ && ledger_->finish(m.failed);
   }
   static std::string answer(const message::Demangle& m) { return demangle(m.name); }
   ResultUse answer(const message::ReadResultUse& m) { return result_use(space_.find(m.stack)); }
   Signature answer(const message::ReadSignature& m) { return read_signature(m.kernel, space_.find(m.launch)); }
   std::optional<HostObject> answer(const message::FindGlobal& m) { return find_global(space_, m.address); }
+  unsigned answer(const message::NewestCode& m) { return DeviceImage(bytes_of(space_, m.image)).newest_architecture(); }
+  ModuleCode answer(const message::DescribeCode& m) {
+    return DeviceImage(bytes_of(space_, m.image)).describe(m.device);
+  }
+  message::FindRuntime::Reply answer(const message::FindRuntime& m) { return find_runtime(space_, m.inside); }
 
   pid_t watched_;
   Mailbox& mailbox_;
   AddressSpace space_;
-  Ledger ledger_;
+  std::optional<Ledger> ledger_;
   bool finished_ = false;
 };
 
@@ -70,9 +78,11 @@ class Server {
 
 int main(int argc, char** argv) try {
   using namespace cuvet;
-  if (argc != 2) throw UsageError("cuvet-helper is started by libcuvet.so, not by hand");
+  if (argc != 3) throw UsageError("cuvet-helper is started by libcuvet.so, not by hand");
   const Options options = parse_environment(environ).options;
-  Server(options, std::stoi(argv[1]), Mailbox::attach(Mailbox::helper_descriptor)).run();
+  Server(options, std::stoi(argv[1]), argv[2] == std::string_view("report"),
+         Mailbox::attach(Mailbox::helper_descriptor))
+      .run();
   return 0;
 } catch (const std::exception& error) {
   cuvet::say(error.what());

@@ -6,7 +6,7 @@ namespace cuvet {
 namespace {
 
 void initialise(Intercepted& hook) {
-  if (hook.forward() != CUDA_SUCCESS || this_thread.runtime_depth > 0) return;
+  if (hook.forward() != CUDA_SUCCESS || this_thread.runtime_depth > 0 || hook.session->options.dry_run) return;
   // A shared runtime is watched through its symbols. CUPTI is then needed only if the program has a copy of its own.
   const std::vector<LoadedFile> files = loaded_files();
   const bool shared_runtime = std::any_of(

@@ -1,10 +1,13 @@
 // Where every stub leads.
 #include <dlfcn.h>
+#include <link.h>
 
+#include "common/devices.hpp"
 #include "common/log.hpp"
 #include "cupti/tap.hpp"
 #include "interpose/handlers.hpp"
 #include "interpose/runtime_tap.hpp"
+#include "interpose/startup.hpp"
 
 namespace cuvet {
 namespace {
@@ -42,12 +45,36 @@ void driver_call(Intercepted& hook) {
   hook.with_checker([&](Checker& checker) { checker.failed(failure, this_thread.state); });
 }
 
+// A dry run's refusal is cuvet's shortcoming and not the program's mistake, so it is named and never judged.
+void refuse(Intercepted& hook) {
+  Session* session = Session::start();
+  if (session == nullptr) return;
+  count(session->remote.mailbox().calls);
+  const std::string_view name = without_stream_suffix(hook.entry().name);
+  session->locked([&] {
+    if (name != "cuGetExportTable") return session->remote.unmodelled(name);
+    // Only a real runtime asks for the driver's private tables.
+    const std::vector<LoadedFile>& files = session->remote.files();
+    const LoadedFile* file = file_holding(files, hook.return_address());
+    const std::string_view who = file != nullptr ? base_name(file->path) : "a library";
+    session->remote.unmodelled(who);
+    session->remote.gap(file == &files.front() ? text("{}: {}", who, stripped_runtime_advice)
+                                               : text("{}, which cannot work without the real driver", who));
+  });
+}
+
 void proc_address(Intercepted& hook) {
   auto** found = hook.argument<void**>(1);
   if (hook.forward() == CUDA_SUCCESS && found != nullptr) *found = substitute_looked_up(*found);
 }
 
+bool is_cuda_library(void* handle) {
+  link_map* file = nullptr;
+  return dlinfo(handle, RTLD_DI_LINKMAP, &file) == 0 && base_name(file->l_name).starts_with("libcuda");
+}
+
 void* substituting_dlsym(void* handle, const char* name) {
+  if (process_options().dry_run && is_hooked(name) && is_cuda_library(handle)) return exported_hook(name);
   void* found = real_dlsym()(handle, name);
   if (found != nullptr)
     guarded([&] { found = cupti::is_claim(name) ? cupti::yield_to(found) : substitute(name, found); });
@@ -83,7 +110,11 @@ extern "C" cuvet::Word cuvet_dispatch(unsigned index, const cuvet::Word* registe
   Intercepted hook(entry, registers, frame);
   ThreadTap& thread = this_thread;
 
-  if (entry.handler == proc_address) {
+  const bool was_per_thread = std::exchange(thread.per_thread_call, thread.per_thread_call || entry.per_thread);
+
+  if (entry.unmodelled) {
+    guarded([&hook] { refuse(hook); });
+  } else if (entry.handler == proc_address) {
     guarded([&hook] { proc_address(hook); });
   } else if (thread.in_cuvet || thread.driver_depth > 0) {
     // Another tool's call from inside the driver, or a signal handler's from inside cuvet.
@@ -98,6 +129,8 @@ extern "C" cuvet::Word cuvet_dispatch(unsigned index, const cuvet::Word* registe
     hook.forward();
     --thread.driver_depth;
   }
+  hook.forward();
+  thread.per_thread_call = was_per_thread;
   return hook.finish();
 }
 

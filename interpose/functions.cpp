@@ -6,8 +6,10 @@
 #include <map>
 
 #include "common/text.hpp"
+#include "dryrun/stand_in.hpp"
 #include "interpose/handlers.hpp"
 #include "interpose/loaded_files.hpp"
+#include "interpose/startup.hpp"
 
 extern "C" [[gnu::visibility("hidden")]] char cuvet_stubs[];
 
@@ -54,13 +56,18 @@ const Entry* resolve(unsigned index) {
   const bool second = index % 2 == 1;
   const std::string_view plain = without_stream_suffix(row.name);
   auto* entry = new Entry{row.name, row.api, row.api == Api::driver && second, plain != row.name, nullptr, {}};
-  if (row.api == Api::driver) {
-    entry->handler = handler_for(plain);
+  if (row.api == Api::driver) entry->handler = handler_for(plain);
+  if (row.api == Api::runtime) entry->traits = RuntimeTraits::of(row.name);
+  if (process_options().dry_run) {
+    entry->real = dryrun::function_named(plain);
+    entry->unmodelled = entry->real == nullptr;
+    const auto refuse = row.api == Api::driver ? dryrun::unsupported_driver_call : dryrun::unsupported_runtime_call;
+    if (entry->unmodelled) entry->real = reinterpret_cast<void*>(refuse);
+  } else if (row.api == Api::driver) {
     // Another preloaded tool may stand between the export and the driver.
     entry->real = second ? nullptr : real_symbol(RTLD_NEXT, row.name.data());
     if (entry->real == nullptr) entry->real = driver_symbol(row.name.data());
   } else {
-    entry->traits = RuntimeTraits::of(row.name);
     entry->real = runtime_symbol(row.name.data(), second ? "libcudart.so.12" : "libcudart.so.13");
   }
   return entry;
@@ -78,6 +85,15 @@ const Entry& entry_at(unsigned index) {
 }
 
 bool is_hooked(std::string_view name) { return row_named(name) != nullptr; }
+
+void* exported_hook(std::string_view name) {
+  return is_hooked(name) ? stub_at(first_entry(*row_named(name))) : nullptr;
+}
+
+void* looked_up_hook(std::string_view name) {
+  const Row* row = row_named(name);
+  return row != nullptr && row->api == Api::driver ? stub_at(first_entry(*row) + 1) : nullptr;
+}
 
 void* substitute(std::string_view name, void* address) {
   const Row* row = row_named(name);
@@ -120,6 +136,7 @@ void* real_symbol(void* handle, const char* name) {
 }
 
 void* driver_symbol(const char* name) {
+  if (process_options().dry_run) return dryrun::function_named(name);
   static std::atomic<void*> driver;
   if (driver == nullptr) driver = dlopen("libcuda.so.1", RTLD_LAZY);
   if (driver != nullptr) return real_symbol(driver, name);

@@ -36,13 +36,17 @@ struct Entry {
   bool per_thread = false;  // stream 0 is the thread's default stream
   Handler handler = nullptr;
   RuntimeTraits traits;
-  void* real = nullptr;  // null if the library lacks the function
+  void* real = nullptr;     // null if the library lacks the function
+  bool unmodelled = false;  // by the stand-in of a dry run
 };
 
 // Finds the real function on first use. It may take the loader's lock, so call it with no lock held.
 const Entry& entry_at(unsigned index);
 
 bool is_hooked(std::string_view name);
+// Both are null for a name that is not hooked.
+void* exported_hook(std::string_view name);
+void* looked_up_hook(std::string_view name);
 // The hook for `name` if `address` is the real function; else `address`.
 void* substitute(std::string_view name, void* address);
 // The hook for an address that cuGetProcAddress returned, if cuvet models that function; else `address`.

@@ -8,11 +8,7 @@ namespace {
 void add_kernel(Session& session, const CUDA_KERNEL_NODE_PARAMS& p, Handle node, std::vector<GraphKernel>& kernels) {
   auto kernel = session.kernel(p.func != nullptr ? handle_of(p.func) : handle_of(p.kern));
   if (kernel == nullptr) return;
-  Blob arguments = gather_arguments(*kernel, p.kernelParams, p.extra);
-  kernels.push_back({node,
-                     std::move(kernel),
-                     {{p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}, p.sharedMemBytes},
-                     std::move(arguments)});
+  kernels.push_back({node, kernel, configuration_of(p), gather_arguments(kernel->slots, p.kernelParams, p.extra)});
 }
 
 // The driver is asked what the graph holds, which covers every way of building and editing one.

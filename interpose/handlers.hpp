@@ -34,9 +34,14 @@ Handler handler_for(std::string_view name);
 
 // Shared by the handlers of calls and of graph nodes.
 void launch_node(Intercepted& hook, const CUDA_KERNEL_NODE_PARAMS& node);
-Blob gather_arguments(const Kernel& kernel, void** parameters, void** extra);
 void copy_node(Intercepted& hook, const CUDA_MEMCPY3D* shape);
 void memset_node(Intercepted& hook, CUdeviceptr start, Bytes pitch, Bytes width, std::size_t rows);
+
+// A launch's parts, in the forms that the driver takes them.
+Configuration configuration_of(const CUDA_KERNEL_NODE_PARAMS& parameters);
+Configuration configuration_of(const CUlaunchConfig& parameters);
+std::optional<Bytes> packed_size(void** extra);
+Blob gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra);
 
 inline void count(std::atomic<std::uint64_t>& counter, std::uint64_t n = 1) {
   counter.fetch_add(n, std::memory_order_relaxed);

@@ -31,7 +31,7 @@ Call Intercepted::call() {
 
 Stream Intercepted::stream(CUstream handle) const {
   const Handle context = session->driver.current_context();
-  if (handle != CU_STREAM_PER_THREAD && (handle != nullptr || !entry_.per_thread)) {
+  if (handle != CU_STREAM_PER_THREAD && (handle != nullptr || !this_thread.per_thread_call)) {
     return {context, handle == nullptr ? Stream::legacy : handle_of(handle)};
   }
   static std::atomic<std::uint64_t> next = std::uint64_t{1} << 63;

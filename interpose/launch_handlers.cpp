@@ -24,9 +24,9 @@ Packed unpack(void** extra) {
 }
 
 // `into` has room for the kernel's parameters, and is all zero.
-void gather(const Kernel& kernel, void** parameters, const Packed& packed, std::span<std::uint8_t> into) {
+void gather(const std::vector<Slot>& slots, void** parameters, const Packed& packed, std::span<std::uint8_t> into) {
   if (parameters != nullptr) {
-    for (const Slot& slot : kernel.slots) std::memcpy(into.data() + slot.offset, *parameters++, slot.size);
+    for (const Slot& slot : slots) std::memcpy(into.data() + slot.offset, *parameters++, slot.size);
   } else if (packed.data != nullptr) {
     std::memcpy(into.data(), packed.data, std::min(into.size(), packed.size.value_or(0)));
   }
@@ -53,7 +53,7 @@ void launch(Intercepted& hook, Handle function, const Configuration& configurati
     if (result == CUDA_SUCCESS) {
       Blob& buffer = hook.session->argument_buffer;
       buffer.assign(event.kernel->parameter_bytes(), 0);
-      gather(*event.kernel, parameters, packed, buffer);
+      gather(event.kernel->slots, parameters, packed, buffer);
       event.arguments = buffer;
     }
     checker.launched(event, result, recorded, this_thread.state);
@@ -72,16 +72,7 @@ void cooperative(Intercepted& hook, Handle function, unsigned gx, unsigned gy, u
 
 void extended(Intercepted& hook, const CUlaunchConfig* given, Handle function, void** parameters, void** extra) {
   if (given == nullptr) return;
-  Configuration c{{given->gridDimX, given->gridDimY, given->gridDimZ},
-                  {given->blockDimX, given->blockDimY, given->blockDimZ},
-                  given->sharedMemBytes};
-  for (const CUlaunchAttribute& attribute : std::span(given->attrs, given->attrs != nullptr ? given->numAttrs : 0)) {
-    const CUlaunchAttributeValue& value = attribute.value;
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) c.cooperative = value.cooperative != 0;
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-      c.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
-  }
-  launch(hook, function, c, given->hStream, parameters, extra);
+  launch(hook, function, configuration_of(*given), given->hStream, parameters, extra);
 }
 
 void unmodelled(Intercepted& hook) {
@@ -104,16 +95,30 @@ constexpr HandlerRow rows[] = {
 std::span<const HandlerRow> launch_handlers() { return rows; }
 
 void launch_node(Intercepted& hook, const CUDA_KERNEL_NODE_PARAMS& node) {
-  launch(hook, node.func != nullptr ? handle_of(node.func) : handle_of(node.kern),
-         {{node.gridDimX, node.gridDimY, node.gridDimZ},
-          {node.blockDimX, node.blockDimY, node.blockDimZ},
-          node.sharedMemBytes},
-         std::nullopt, node.kernelParams, node.extra);
+  launch(hook, node.func != nullptr ? handle_of(node.func) : handle_of(node.kern), configuration_of(node), std::nullopt,
+         node.kernelParams, node.extra);
 }
 
-Blob gather_arguments(const Kernel& kernel, void** parameters, void** extra) {
-  Blob arguments(kernel.parameter_bytes());
-  gather(kernel, parameters, unpack(extra), arguments);
+Configuration configuration_of(const CUDA_KERNEL_NODE_PARAMS& p) {
+  return {{p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}, p.sharedMemBytes};
+}
+
+Configuration configuration_of(const CUlaunchConfig& p) {
+  Configuration c{{p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}, p.sharedMemBytes};
+  for (const CUlaunchAttribute& attribute : std::span(p.attrs, p.attrs != nullptr ? p.numAttrs : 0)) {
+    const CUlaunchAttributeValue& value = attribute.value;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) c.cooperative = value.cooperative != 0;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      c.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+  }
+  return c;
+}
+
+std::optional<Bytes> packed_size(void** extra) { return unpack(extra).size; }
+
+Blob gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra) {
+  Blob arguments(total_size(slots));
+  gather(slots, parameters, unpack(extra), arguments);
   return arguments;
 }
 

@@ -10,7 +10,7 @@ namespace cuvet {
 
 class Remote final : public Sink {
  public:
-  Remote(const std::string& helper, Stacks& stacks) : link_(helper), stacks_(stacks) {}
+  Remote(const std::string& helper, Stacks& stacks) : link_(helper, HelperLink::Purpose::report), stacks_(stacks) {}
 
   // First brings the helper's list of loaded files up to date.
   template <class Request>

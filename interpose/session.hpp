@@ -14,6 +14,7 @@ struct ThreadTap {
   ThreadState state;
   bool in_cuvet = false;  // it holds the session's lock
   unsigned driver_depth = 0;
+  bool per_thread_call = false;  // in the call in progress, stream 0 is the thread's own
   Handle own_stream{};
 
   // The runtime call in progress.

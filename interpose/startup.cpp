@@ -9,7 +9,9 @@
 #include <filesystem>
 #include <thread>
 
+#include "common/devices.hpp"
 #include "common/process.hpp"
+#include "dryrun/stand_in.hpp"
 #include "interpose/heap.hpp"
 #include "interpose/session.hpp"
 
@@ -32,6 +34,7 @@ void begin_run() {
   // bash has a setenv of its own, which does not work before main.
   reinterpret_cast<decltype(&setenv)>(real_symbol(RTLD_NEXT, "setenv"))(root_variable, error ? "/" : here.c_str(), 1);
 
+  if (process_options().dry_run) say(dry_run_notice);
   for (const std::string& problem : parsed_options().problems) say(problem);
   for (const std::string& pattern : {process_options().log_file, process_options().json}) {
     try {
@@ -44,14 +47,16 @@ void begin_run() {
 
 // Returns the status to end with.
 int end_process(int status) {
-  const int code = status & 0xff;
-  if (Session::finish(code != 0) && code == 0 && environment_value(launcher_variable).empty()) {
-    return process_options().error_exitcode.value_or(status);
+  const Options& options = process_options();
+  const bool failed = (status & 0xff) != 0, used_cuda = Session::current() != nullptr;
+  const bool found = Session::finish(failed);
+  if (options.error_exitcode && used_cuda && environment_value(launcher_variable).empty()) {
+    if (options.ignore_program_status || !failed) return found ? *options.error_exitcode : 0;
   }
   // A child may have used CUDA, and then has spoken for itself.
   rusage children{};
   getrusage(RUSAGE_CHILDREN, &children);
-  if (getpid() == outermost_pid && !Session::ever_started() && children.ru_maxrss == 0 && !process_options().quiet) {
+  if (getpid() == outermost_pid && !Session::ever_started() && children.ru_maxrss == 0 && !options.quiet) {
     outermost_pid = 0;
     write_all(STDERR_FILENO, "cuvet: saw no CUDA call, so nothing was checked\n");
   }
@@ -95,6 +100,7 @@ void wait_for_launches() {
     parsed_options();
     installation();
     if (environment_value(root_variable).empty()) begin_run();
+    if (process_options().dry_run) dryrun::start();
   } catch (const std::exception& error) {
     say(error.what());
   }

@@ -4,15 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "model/device_code.hpp"
 #include "model/facts.hpp"
 
 namespace cuvet {
-
-// Where the device expects one parameter in the argument buffer.
-struct Slot {
-  Bytes offset = 0;
-  Bytes size = 0;
-};
 
 struct Kernel {
   Handle handle{};
@@ -22,7 +17,7 @@ struct Kernel {
   // Asked of inspect/ when first needed; see World::signature.
   mutable std::optional<Signature> signature;
 
-  [[nodiscard]] Bytes parameter_bytes() const { return slots.empty() ? 0 : slots.back().offset + slots.back().size; }
+  [[nodiscard]] Bytes parameter_bytes() const { return total_size(slots); }
 };
 
 // What one kernel may be launched with on one device.

@@ -45,6 +45,8 @@ constexpr bool is_benign(int code) {
 
 // The enumerator that the program would see, such as cudaErrorInvalidValue.
 std::string name(int code, Api api);
+// The same for as long as the process lives, or as words ("invalid value"). Null for an unknown code.
+const char* spelling(int code, Api api, bool as_words);
 
 }  // namespace status
 }  // namespace cuvet

@@ -12,8 +12,10 @@ std::string_view likely_cause(int code) {
     case status::invalid_symbol:
       return "pass the __device__ or __constant__ variable itself, not its address or its name";
     case status::invalid_direction: return "this call does not allow that cudaMemcpyKind";
-    case status::insufficient_driver: return "install an NVIDIA driver at least as new as the program's CUDA runtime";
-    case status::no_device: return "no GPU is visible: see CUDA_VISIBLE_DEVICES and `cuvet --doctor`";
+    case status::insufficient_driver:
+      return "install an NVIDIA driver at least as new as the program's CUDA runtime, or use `cuvet --dry-run`";
+    case status::no_device:
+      return "no GPU is visible: see CUDA_VISIBLE_DEVICES and `cuvet --doctor`, or use `cuvet --dry-run`";
     case status::invalid_device: return "devices are numbered from 0 to cudaGetDeviceCount - 1";
     case status::invalid_context: return "make a context current on this thread first";
     case status::no_kernel_image:

@@ -2,7 +2,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import Builder, Cuvet
+
+pytest.register_assert_rewrite("harness", "process_behaviour")
+
+from harness import Builder, Cuvet  # noqa: E402
 
 
 def pytest_addoption(parser):

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
 ROOT = TESTS.parent
+CUDA_LIBRARIES = Path(shutil.which("nvcc")).parent.parent / "lib64"
 
 
 class Builder:
@@ -26,8 +28,8 @@ class Builder:
         source = TESTS / source
         text = source.read_text()
         own = shlex.split(" ".join(re.findall(r"^// build: (.*)", text, re.M)))
-        compiler = ["nvcc", "-std=c++17", "-arch=sm_90"] if source.suffix == ".cu" else ["g++", "-std=c++17"]
-        command = [*compiler, str(source), *flags, *own]
+        nvcc = ["nvcc", "-arch=sm_90", f"-L{CUDA_LIBRARIES}/stubs", f"-Xlinker=-rpath={CUDA_LIBRARIES}"]
+        command = [*(nvcc if source.suffix == ".cu" else ["g++"]), "-std=c++17", str(source), *flags, *own]
         shared = "".join(header.read_text() for header in sorted(source.parent.glob("*.cuh")))
         key = hashlib.sha256(repr((source.name, flags, text, shared)).encode()).hexdigest()[:12]
         if key not in self.jobs:
@@ -79,6 +81,7 @@ class Cuvet:
         self.library = prefix / "lib/libcuvet.so"
         self.folder = folder
         self.report = folder / "report.jsonl"
+        self.variables = {}
 
     def execute(self, command, stdin="", **variables):
         self.report.unlink(missing_ok=True)
@@ -91,7 +94,7 @@ class Cuvet:
             errors="replace",
             timeout=300,
             cwd=self.folder,
-            env=environment | {name: str(value) for name, value in variables.items()},
+            env=environment | self.variables | {name: str(value) for name, value in variables.items()},
         )
         lines = self.report.read_text().splitlines() if self.report.exists() else []
         return Run(done.returncode, done.stdout, done.stderr, [json.loads(line) for line in lines])

@@ -1,0 +1,87 @@
+"""How cuvet lives with a process. test_process.py runs these in a dry run, and test_gpu_process.py on a GPU."""
+
+import signal
+
+import pytest
+
+
+@pytest.fixture(params=["static", "shared"])
+def scenarios(builder, request):
+    return builder("programs/scenarios.cu", "-g", *(["-cudart", "shared"] if request.param == "shared" else []))
+
+
+@pytest.mark.parametrize(
+    "name, status",
+    [
+        ("oversized", 66),
+        ("then_underscore_exit", 66),
+        ("then_close_everything", 66),
+        ("then_abort", 128 + signal.SIGABRT),
+        ("then_sigkill", 128 + signal.SIGKILL),
+        ("gives_up", 1),
+    ],
+)
+def test_an_undecided_finding_survives_any_ending(cuvet, scenarios, name, status):
+    run = cuvet(scenarios, name)
+    assert (run.status, run.rules, run.summary["errors"]) == (status, ["launch-limit"], 1), run
+    assert "error[launch-limit]" in run.stderr and run.stdout == ""
+
+
+def test_hides_the_frames_of_cuda_and_its_stubs(cuvet, scenarios):
+    (finding,) = cuvet(scenarios, "oversized").findings
+    assert [frame["function"] for frame in finding["stack"]] == ["(anonymous namespace)::oversized", "run_scenario", "main"]
+
+
+def test_a_handled_failure_is_only_a_note(cuvet, scenarios):
+    assert cuvet(scenarios, "handles").of_type("finding") == []
+    shown = cuvet("--show-notes", scenarios, "handles")
+    assert shown.status == 0 and "note[launch-limit]" in shown.stderr
+    assert cuvet("--fail-on", "note", scenarios, "handles").status == 66
+
+
+def test_counts_the_findings_of_children_whose_status_and_output_are_lost(cuvet, scenarios):
+    run = cuvet("--error-exitcode", "9", "sh", "-c", f"for i in 1 2; do {scenarios} oversized 2>/dev/null; done; true")
+    assert run.status == 9 and run.stderr.count("never ran") == 1 and "2 times in 2 processes" in run.stderr, run
+
+
+def test_repeats_are_counted(cuvet, scenarios):
+    run = cuvet(scenarios, "repeats_on_threads")
+    assert run.rules == ["launch-limit"] and run.of_type("update")[-1]["count"] == 8000
+
+
+def test_the_helper_is_not_the_programs_child(cuvet, scenarios):
+    assert cuvet(scenarios, "has_no_children").status == 0
+
+
+def test_a_bare_preload_changes_the_status_only_on_request(cuvet, scenarios):
+    plain = cuvet.preloaded(scenarios, "oversized")
+    assert plain.status == 0 and "error[launch-limit]" in plain.stderr
+    assert cuvet.preloaded(scenarios, "oversized", CUVET_ERROR_EXITCODE=5).status == 5
+    assert cuvet.preloaded(scenarios, "then_underscore_exit", CUVET_ERROR_EXITCODE=5).status == 5
+    assert cuvet.preloaded(scenarios, "then_abort").rules == ["launch-limit"]
+
+
+def test_each_process_can_have_its_own_log(cuvet, scenarios, tmp_path):
+    (tmp_path / "log.1").write_text("stale")
+    cuvet("--log-file", "log.%r", "sh", "-c", f"RANK=1 {scenarios} oversized; RANK=2 {scenarios} correct")
+    assert (tmp_path / "log.1").read_text().startswith("error[launch-limit]")
+    assert "0 errors" in (tmp_path / "log.2").read_text()
+
+
+def test_a_full_disk_loses_no_finding(cuvet, scenarios):
+    run = cuvet("--log-file", "/dev/full", scenarios, "oversized")
+    assert run.status == 66 and "error[launch-limit]" in run.stderr
+
+
+def test_colour_is_for_terminals(cuvet, scenarios):
+    on_terminal = ["script", "-qec", f"{cuvet.program} {scenarios} oversized", "/dev/null"]
+    assert "\x1b[1;31merror" in cuvet.execute(on_terminal, TERM="xterm", NO_COLOR="").stdout
+    assert "\x1b" not in cuvet.execute(on_terminal, TERM="xterm", NO_COLOR="1").stdout
+    assert "\x1b" not in cuvet(scenarios, "oversized").stderr
+
+
+def test_without_debug_information_it_names_functions_and_hints_once(cuvet, builder):
+    run = cuvet(builder("programs/scenarios.cu"), "oversized")
+    frame = run.findings[0]["stack"][0]
+    assert frame["function"].endswith("oversized") and frame["file"] is None and frame["line"] is None
+    assert run.stderr.count("build with -g") == 1

@@ -1,0 +1,129 @@
+// Short programs, picked by name, that test how cuvet lives with a process.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+__global__ void touch(int* p) { *p = 1; }
+
+__global__ void large_tile(int* p) {
+  extern __shared__ int tile[];
+  tile[threadIdx.x] = 1;
+  __syncthreads();
+  *p = tile[0];
+}
+
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::exit(1);
+}
+
+int* buffer() {
+  int* p = nullptr;
+  require(cudaMalloc(&p, 64) == cudaSuccess);
+  return p;
+}
+
+void oversized() { touch<<<1, 2000>>>(buffer()); }
+
+const std::map<std::string, void (*)()> scenarios = {
+    {"correct", [] { touch<<<1, 1>>>(buffer()); }},
+    {"oversized", oversized},
+    {"then_underscore_exit",
+     [] {
+       oversized();
+       _exit(0);
+     }},
+    {"then_abort",
+     [] {
+       oversized();
+       std::abort();
+     }},
+    {"then_sigkill",
+     [] {
+       oversized();
+       std::raise(SIGKILL);
+     }},
+    {"then_close_everything",
+     [] {
+       buffer();
+       closefrom(0);
+       require(chdir("/") == 0);
+       oversized();
+     }},
+    {"then_fail",
+     [] {
+       oversized();
+       std::exit(3);
+     }},
+    {"gives_up",
+     [] {
+       oversized();
+       require(cudaGetLastError() == cudaSuccess);
+     }},
+    {"handles",
+     [] {
+       oversized();
+       require(cudaGetLastError() != cudaSuccess);
+       touch<<<1, 1>>>(buffer());
+     }},
+    {"repeats_on_threads",
+     [] {
+       int* p = buffer();
+       std::vector<std::thread> threads(16);
+       for (std::thread& t : threads)
+         t = std::thread([p] {
+           for (int i = 0; i < 500; ++i) touch<<<1, 2000>>>(p);
+         });
+       for (std::thread& t : threads) t.join();
+     }},
+    {"has_no_children",
+     [] {
+       errno = EDOM;
+       cudaFree(buffer());
+       require(wait(nullptr) == -1 && errno == ECHILD);
+     }},
+    {"opts_in_to_96k",
+     [] {
+       cudaFuncSetAttribute(large_tile, cudaFuncAttributeMaxDynamicSharedMemorySize, 96 * 1024);
+       large_tile<<<1, 32, 96 * 1024>>>(buffer());
+     }},
+    {"prints_device",
+     [] {
+       cudaDeviceProp device;
+       require(cudaGetDeviceProperties(&device, 0) == cudaSuccess);
+       std::printf("sm_%d%d\n", device.major, device.minor);
+     }},
+    {"round_trip",
+     [] {
+       const char sent[8] = "bytes";
+       char received[8] = {};
+       int *first = buffer(), *second = buffer();
+       cudaMemcpy(first, sent, sizeof sent, cudaMemcpyHostToDevice);
+       cudaMemcpyAsync(second, first, sizeof sent, cudaMemcpyDeviceToDevice);
+       cudaMemcpy(received, second, sizeof sent, cudaMemcpyDefault);
+       require(std::strcmp(sent, received) == 0);
+     }},
+    {"reads_device_memory", [] { std::printf("%d\n", *static_cast<volatile int*>(buffer())); }},
+    {"uses_an_array",
+     [] {
+       cudaArray_t array = nullptr;
+       const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+       std::printf("%s\n", cudaGetErrorName(cudaMallocArray(&array, &format, 4, 4)));
+     }},
+};
+
+}  // namespace
+
+extern "C" void run_scenario(const char* name) { scenarios.at(name)(); }
+
+int main(int, char** argv) { run_scenario(argv[1]); }
