@@ -80,7 +80,7 @@ const char* error_text(int code) {
 int set_flags(unsigned flags) { return cuDevicePrimaryCtxSetFlags(0, flags); }
 int version(int* out) { return answer(out, CUDART_VERSION); }
 int first_device(int* out) { return answer(out, 0); }
-int no_peer() { return cudaErrorInvalidDevice; }
+int no_peer(int ordinal) { return ordinal == 0 ? cudaErrorPeerAccessUnsupported : cudaErrorInvalidDevice; }
 
 }  // namespace
 

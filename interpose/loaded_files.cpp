@@ -29,7 +29,8 @@ std::vector<LoadedFile> loaded_files() {
     if (file.path.starts_with('/')) continue;
     std::error_code error;
     const std::string whole = std::filesystem::canonical(file.path.empty() ? "/proc/self/exe" : file.path, error);
-    if (!error) file.path = whole;
+    // A program that was rebuilt while it ran can still be read through /proc.
+    if (!error || file.path.empty()) file.path = error ? text("/proc/{}/exe", getpid()) : whole;
   }
   return files;
 }

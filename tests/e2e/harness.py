@@ -41,10 +41,11 @@ class Builder:
 
     @staticmethod
     def _build(command, output):
+        partial = f"{output}.{os.getpid()}"
         if not output.exists():
-            done = subprocess.run([*command, "-o", f"{output}.new"], capture_output=True, text=True)
+            done = subprocess.run([*command, "-o", partial], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
-            os.rename(f"{output}.new", output)
+            os.rename(partial, output)
         return output
 
 

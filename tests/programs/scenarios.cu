@@ -55,10 +55,7 @@ const std::map<std::string, void (*)()> scenarios = {
      }},
     {"then_close_everything",
      [] {
-       buffer();
-       closefrom(0);
-       require(chdir("/") == 0);
-       oversized();
+       oversized(); closefrom(0); require(chdir("/") == 0);
      }},
     {"then_fail",
      [] {
