@@ -3,9 +3,8 @@
 
 #include <variant>
 
-#include "model/device_code.hpp"
-#include "model/facts.hpp"
 #include "model/finding.hpp"
+#include "model/kernel.hpp"
 
 namespace cuvet {
 
@@ -78,17 +77,58 @@ struct ReadResultUse {
   void serialize(auto& archive) { archive(stack); }
 };
 
-struct ReadSignature {
-  using Reply = Signature;
-  std::string kernel;
+// The helper keeps the image under its id.
+struct AddImage {
+  using Reply = Done;
+  ImageId id{};
+  Image image;
+  void serialize(auto& archive) { archive(id, image); }
+};
+
+// One kernel's code, as one device runs it.
+struct KernelName {
+  ImageId image{};
+  unsigned device = 0;
+  std::string name;
+  void serialize(auto& archive) { archive(image, device, name); }
+};
+
+struct ReadKernel {
+  using Reply = KernelFacts;
+  KernelName kernel;
   RawStack launch;
   void serialize(auto& archive) { archive(kernel, launch); }
+};
+
+struct Rehearse {
+  using Reply = Rehearsal;
+  KernelName kernel;
+  Script script;
+  void serialize(auto& archive) { archive(kernel, script); }
 };
 
 struct FindGlobal {
   using Reply = std::optional<HostObject>;
   Address address{};
-  void serialize(auto& archive) { archive(address); }
+  bool with_type = false;
+  void serialize(auto& archive) { archive(address, with_type); }
+};
+
+struct ReadLayout {
+  using Reply = Signature;
+  Address global{};
+  void serialize(auto& archive) { archive(global); }
+};
+
+struct LiveFrame {
+  Address pc{}, rsp{}, rbp{}, cfa{};
+  void serialize(auto& archive) { archive(pc, rsp, rbp, cfa); }
+};
+
+struct FindLocals {
+  using Reply = std::vector<HostObject>;
+  std::vector<LiveFrame> frames;
+  void serialize(auto& archive) { archive(frames); }
 };
 
 struct NewestCode {
@@ -117,8 +157,9 @@ struct FindRuntime {
   void serialize(auto& archive) { archive(inside); }
 };
 
-using Request = std::variant<SetFiles, Draft, Publish, AddNote, Gap, Finish, Demangle, ReadResultUse, ReadSignature,
-                             FindGlobal, NewestCode, DescribeCode, FindRuntime>;
+using Request =
+    std::variant<SetFiles, Draft, Publish, AddNote, Gap, Finish, Demangle, ReadResultUse, AddImage, ReadKernel,
+                 Rehearse, ReadLayout, FindLocals, FindGlobal, NewestCode, DescribeCode, FindRuntime>;
 
 }  // namespace message
 }  // namespace cuvet

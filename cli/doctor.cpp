@@ -79,7 +79,9 @@ bool run_doctor(const Installation& installation) {
                     : "none: errors that a statically linked runtime returns go unchecked; set CUDA_HOME, or "
                       "build with -cudart shared");
   std::vector<std::string> rules;
-  for (const RuleInfo& rule : rule_list) rules.emplace_back(rule.name);
+  for (const RuleInfo& rule : rule_list) {
+    if (!rule.on_request) rules.emplace_back(rule.name);
+  }
   show("checks", version != 0 && whole ? join(rules, ", ") : "nothing on a GPU; `cuvet --dry-run` needs none");
   return version != 0 && whole;
 }

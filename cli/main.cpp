@@ -36,15 +36,17 @@ void add_table_options(CLI::App& app) {
   for (const Option& option : option_table()) {
     const std::string flag = text("--{}", option.name);
     const auto apply = [&option, flag](const CLI::results_t& values) {
+      // Each use of a flag that takes a list adds to it; of any other, the last one wins.
+      const std::string value = option.value == "RULES" ? join(values, ",") : values.back();
       try {
         Options trial;
-        option.set(trial, values.back());
+        option.set(trial, value);
       } catch (const UsageError& error) {
         throw UsageError(text("{}: {}", flag, error.what()));
       }
-      return setenv(option.variable().c_str(), values.back().c_str(), 1) == 0;
+      return setenv(option.variable().c_str(), value.c_str(), 1) == 0;
     };
-    app.add_option(flag, apply)->take_last()->expected(option.value.empty() ? 0 : 1);
+    app.add_option(flag, apply)->take_all()->expected(option.value.empty() ? 0 : 1);
   }
 }
 

@@ -33,7 +33,8 @@ Exit status: the program's own if not 0 (128+N for signal N); else 66 if a findi
 
 std::string rule_table() {
   std::string result;
-  for (const RuleInfo& rule : rule_list) result += text("{:<24}{}\n", rule.name, rule.mistake);
+  for (const RuleInfo& rule : rule_list)
+    result += text("{:<24}{}{}\n", rule.name, rule.mistake, rule.on_request ? " (with --enable)" : "");
   return result;
 }
 

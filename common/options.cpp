@@ -8,6 +8,7 @@
 #include "common/devices.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
+#include "rules/rule_list.hpp"
 
 namespace cuvet {
 namespace {
@@ -43,6 +44,18 @@ unsigned architecture(std::string_view value) {
   return whole_number(one_of(value, join(names, "|")).substr(3), 0, 999);
 }
 
+void add_rules(std::set<std::string, std::less<>>& rules, std::string_view list) {
+  std::vector<std::string_view> names;
+  for (const RuleInfo& rule : rule_list) names.push_back(rule.name);
+  for (const std::string_view item : split(list, ',')) {
+    const std::string name = lower_case(trim(item));
+    if (name.empty()) continue;
+    if (nearest(name, names) != name)
+      throw UsageError(text("unknown rule '{}'; did you mean '{}'?", trim(item), nearest(name, names)));
+    rules.insert(name);
+  }
+}
+
 std::string file_pattern(std::string_view value) {
   if (value.empty()) throw UsageError("the file name is empty");
   expand_file_name(value, 0);  // rejects an unknown placeholder
@@ -65,6 +78,9 @@ constexpr Option table[] = {
      [](Options& o, Value v) { o.dry_run = truth(v); }},
     {"device", "sm_NN", "The device of a dry run. Default: the newest that the binary has code for.",
      [](Options& o, Value v) { o.device = architecture(v); }},
+    {"enable", "RULES", "Turn on rules that are off by default. Separate several with commas.",
+     [](Options& o, Value v) { add_rules(o.enabled, v); }},
+    {"disable", "RULES", "Report nothing for these rules.", [](Options& o, Value v) { add_rules(o.disabled, v); }},
     {"show-notes", "", "Also report notes, such as failures that the program handled.",
      [](Options& o, Value v) { o.show_notes = truth(v); }},
     {"quiet", "", "Print no summary when nothing was found.", [](Options& o, Value v) { o.quiet = truth(v); }},
@@ -75,7 +91,9 @@ constexpr Option table[] = {
     {"cupti", "yes|no", "Use CUPTI to see the calls of a statically linked runtime. Default: yes.",
      [](Options& o, Value v) { o.cupti = truth(v); }},
     {"leak-check", "full|no", "Report device memory that was never freed. Default: no.",
-     [](Options& o, Value v) { o.leak_check = one_of(v, "full|no") == "full"; }},
+     [](Options& o, Value v) {
+       if (one_of(v, "full|no") == "full") o.enabled.emplace("leak");
+     }},
     {"tool", "memcheck", "Accepted because CTest passes it; there is one tool.",
      [](Options&, Value v) { one_of(v, "memcheck"); }},
     {"debug", "off|info|trace", "Log cuvet's own work to stderr; trace lists every CUDA call. Default: off.",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -25,7 +26,7 @@ struct Options {
   std::string color = "auto";
   unsigned stack_depth = 32;
   bool cupti = true;
-  bool leak_check = false;
+  std::set<std::string, std::less<>> enabled, disabled;  // rules
   bool dry_run = false;
   unsigned device = 0;  // 90 for sm_90; 0 lets the binary decide
   bool ignore_program_status = false;

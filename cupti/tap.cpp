@@ -111,7 +111,7 @@ std::string_view subscribe(Session& session) {
   if (CUPTI(t->library, cuptiSubscribe)(&t->subscriber, callback, t) != CUPTI_SUCCESS)
     return "CUPTI refused a subscriber";
   CUPTI(t->library, cuptiEnableDomain)(1, t->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
-  watch_last_error(*t, false);
+  watch_last_error(*t, session.audits_calls);
   tap = t;
   log::info("subscribed to " + found.path);
   return {};

@@ -11,8 +11,11 @@ const Mailbox::Tally& Ledger::tally(FindingId id) const { return mailbox_.tallie
 void Ledger::publish(FindingId id, Level level) {
   Entry& entry = entries_.at(id);
   if (level == Level::none || std::exchange(entry.decided, true)) return;
+  if (options_.disabled.contains(entry.finding.rule)) return;
   ++(level == Level::error ? summary_.errors : level == Level::warning ? summary_.warnings : summary_.notes);
-  if (level == Level::note && !options_.show_notes && options_.fail_on != Level::note) return;
+  const bool wanted =
+      options_.show_notes || options_.fail_on == Level::note || options_.enabled.contains(entry.finding.rule);
+  if (level == Level::note && !wanted) return;
 
   entry.finding.level = level;
   entry.written = true;

@@ -1,7 +1,5 @@
 #include "inspect/address_space.hpp"
 
-#include "inspect/demangle.hpp"
-
 namespace cuvet {
 
 Place AddressSpace::find(Address address) {
@@ -17,14 +15,6 @@ Places AddressSpace::find(const RawStack& stack) {
   Places places;
   for (const Address address : stack) places.push_back(find(address));
   return places;
-}
-
-std::optional<HostObject> find_global(AddressSpace& space, Address address) {
-  const Place place = space.find(address);
-  const Symbol* symbol = place.binary != nullptr ? place.binary->symbol_at(place.address) : nullptr;
-  if (symbol == nullptr || !symbol->is_variable) return {};
-  return HostObject{HostObject::Kind::global, address + (symbol->address - place.address), symbol->size,
-                    demangle(std::string(symbol->name))};
 }
 
 message::FindRuntime::Reply find_runtime(AddressSpace& space, Address inside) {

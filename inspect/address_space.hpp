@@ -26,9 +26,6 @@ class AddressSpace {
   std::map<std::string, Binary> binaries_;
 };
 
-// The global or static variable at an address.
-std::optional<HostObject> find_global(AddressSpace& space, Address address);
-
 message::FindRuntime::Reply find_runtime(AddressSpace& space, Address inside);
 
 }  // namespace cuvet

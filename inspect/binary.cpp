@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <set>
 
 namespace cuvet {
 namespace {
@@ -19,6 +20,25 @@ bool is_data_section(Elf* elf, GElf_Word index) {
   const std::string_view name = found != nullptr ? found : "";
   return name == ".data" || name == ".bss" || name == ".rodata" || name == ".data.rel.ro" || name == ".lbss" ||
          name == ".ldata" || name == ".lrodata";
+}
+
+void add_variables(std::map<std::uint64_t, Dwarf_Die>& variables, Dwarf_Die parent, int depth) {
+  for (Dwarf_Die die : depth < 16 ? children(parent) : std::vector<Dwarf_Die>()) {
+    const int tag = dwarf_tag(&die);
+    if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block)
+      add_variables(variables, die, depth + 1);
+    const Dwarf_Op* step = tag == DW_TAG_variable ? single_location(die, DW_AT_location) : nullptr;
+    if (step == nullptr) continue;
+    Dwarf_Attribute location, indexed;
+    Dwarf_Addr address = step->number;
+    // clang's DWARF 5 gives the address by its index in a table.
+    if (step->atom == DW_OP_addr ||
+        (step->atom == DW_OP_addrx &&
+         dwarf_getlocation_attr(dwarf_attr(&die, DW_AT_location, &location), step, &indexed) == 0 &&
+         dwarf_formaddr(&indexed, &address) == 0)) {
+      variables.emplace(address, die);
+    }
+  }
 }
 
 }  // namespace
@@ -130,6 +150,32 @@ std::vector<Dwarf_Die> Binary::scopes_at(std::uint64_t pc) {
     scope = next != inner.end() ? std::optional(*next) : std::nullopt;
   }
   return scopes;
+}
+
+bool Binary::has_debug_information() {
+  unit_at(0);
+  return !units_->empty();
+}
+
+std::optional<Dwarf_Die> Binary::variable_at(std::uint64_t address) {
+  if (!has_debug_information()) return {};
+  if (!variables_) {
+    variables_.emplace();
+    std::set<Dwarf_CU*> visited;
+    for (const auto& [begin, range] : *units_) {
+      if (visited.insert(range.die.cu).second) add_variables(*variables_, range.die, 0);
+    }
+  }
+  const auto found = variables_->find(address);
+  return found != variables_->end() ? std::optional(found->second) : std::nullopt;
+}
+
+const Dwarf_Op* single_location(Dwarf_Die die, unsigned attribute) {
+  Dwarf_Attribute storage;
+  Dwarf_Op* steps = nullptr;
+  std::size_t count = 0;
+  Dwarf_Attribute* found = dwarf_attr(&die, attribute, &storage);
+  return found != nullptr && dwarf_getlocation(found, &steps, &count) == 0 && count == 1 ? steps : nullptr;
 }
 
 std::vector<Dwarf_Die> children(Dwarf_Die parent) {

@@ -38,7 +38,10 @@ class Binary {
   // The blocks and inlined calls around `pc`, innermost first, ending with the function.
   std::vector<Dwarf_Die> scopes_at(std::uint64_t pc);
 
-  [[nodiscard]] Dwfl_Module* module() const { return module_; }
+  // The global or static variable that starts at an address.
+  std::optional<Dwarf_Die> variable_at(std::uint64_t address);
+
+  bool has_debug_information();
 
  private:
   struct Range {
@@ -57,10 +60,14 @@ class Binary {
   std::optional<std::vector<Symbol>> symbols_;
   std::optional<RangeMap> units_;
   std::map<Dwarf_CU*, RangeMap> functions_;
+  std::optional<std::map<std::uint64_t, Dwarf_Die>> variables_;
 };
 
 // The children of a DIE.
 std::vector<Dwarf_Die> children(Dwarf_Die parent);
+
+// A location that is one step, and the same throughout its scope; else null.
+const Dwarf_Op* single_location(Dwarf_Die die, unsigned attribute);
 
 // These follow DW_AT_abstract_origin and DW_AT_specification.
 std::string_view string_attribute(Dwarf_Die die, unsigned attribute);

@@ -1,6 +1,9 @@
 // Start-up, contexts and modules.
+#include <elf.h>
+
 #include "cupti/tap.hpp"
 #include "interpose/handlers.hpp"
+#include "interpose/image.hpp"
 
 namespace cuvet {
 namespace {
@@ -16,10 +19,37 @@ void initialise(Intercepted& hook) {
 
 // Handles may be given out again.
 void forget(Intercepted& hook, Handle owner) {
+  const Call call = hook.call();
   hook.with_checker([&](Checker& checker) {
-    checker.context_destroyed(owner);
+    checker.destroyed(owner, call);
+    hook.session->world.module_unloaded(owner);
     hook.session->forget_kernels();
   });
+}
+
+template <class Source, Image (*read)(Source)>
+void load(Intercepted& hook, const Handle* module, Source source) {
+  if (hook.forward() != CUDA_SUCCESS) return;
+  Image image = read(source);
+  // Only PTX is worth keeping a copy of, and a bare cubin has none.
+  if (image.bytes.size() >= SELFMAG && std::memcmp(image.bytes.data(), ELFMAG, SELFMAG) == 0) image = {};
+  hook.session->locked([&] { hook.session->world.module_loaded(*module, std::move(image)); });
+}
+
+void module_of_library(Intercepted& hook, const Handle* module, Handle library) {
+  if (hook.forward() == CUDA_SUCCESS)
+    hook.session->locked([&] { hook.session->world.module_of_library(*module, library); });
+}
+
+void function_of_kernel(Intercepted& hook, const CUfunction* function, CUkernel kernel) {
+  const Driver& driver = hook.session->driver;
+  CUmodule module = nullptr;
+  CUlibrary library = nullptr;
+  if (hook.forward() != CUDA_SUCCESS || driver.function_module(&module, *function) != CUDA_SUCCESS ||
+      driver.kernel_library(&library, kernel) != CUDA_SUCCESS) {
+    return;
+  }
+  hook.session->locked([&] { hook.session->world.module_of_library(handle_of(module), handle_of(library)); });
 }
 
 void retain_primary(Intercepted& hook, const Handle* context, CUdevice device) {
@@ -51,6 +81,14 @@ constexpr HandlerRow rows[] = {
     {"cuDevicePrimaryCtxRelease", typed<release_primary>},
     {"cuDevicePrimaryCtxRelease_v2", typed<release_primary>},
     {"cuCtxDestroy_v2", typed<destroy>},
+    {"cuModuleLoad", typed<load<const char*, image_in_file>>},
+    {"cuModuleLoadData", typed<load<const void*, image_at>>},
+    {"cuModuleLoadDataEx", typed<load<const void*, image_at>>},
+    {"cuModuleLoadFatBinary", typed<load<const void*, image_at>>},
+    {"cuLibraryLoadData", typed<load<const void*, image_at>>},
+    {"cuLibraryLoadFromFile", typed<load<const char*, image_in_file>>},
+    {"cuLibraryGetModule", typed<module_of_library>},
+    {"cuKernelGetFunction", typed<function_of_kernel>},
     {"cuModuleUnload", typed<destroy>},
     {"cuLibraryUnload", typed<destroy>},
 };

@@ -20,12 +20,12 @@ void run(Intercepted& hook, std::span<Copy> copies, std::size_t stream_at, bool 
   count(hook.session->remote.mailbox().copies, copies.size());
 
   const Sequence began = hook.with_checker([&](Checker& checker) {
-    for (const Copy& copy : copies) checker.before_copy(copy, this_thread.state);
+    for (const Copy& copy : copies) checker.copies().before(copy, this_thread.state);
     return checker.model().timeline.now();
   });
   const int result = hook.forward();
   hook.with_checker([&](Checker& checker) {
-    for (const Copy& copy : copies) checker.after_copy(copy, result, began, this_thread.state);
+    for (const Copy& copy : copies) checker.copies().after(copy, result, began, this_thread.state);
   });
 }
 

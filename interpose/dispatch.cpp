@@ -39,6 +39,10 @@ void driver_call(Intercepted& hook) {
   if (this_thread.runtime_depth > 0) return;  // the runtime tap tells how the program's call ended
 
   count(session.remote.mailbox().calls);
+  if (result == status::success && session.audits_calls && !entry.looked_up) {
+    const Call call = hook.call();
+    hook.with_checker([&](Checker& checker) { checker.failures().succeeded(call, this_thread.state); });
+  }
   if (status::is_benign(result)) return;
   const Failure failure{hook.call(), result, caller_of(hook), session.driver.current_context(),
                         session.driver.error_text(result)};

@@ -44,6 +44,10 @@ std::shared_ptr<Kernel> Driver::describe(Handle handle) const {
   auto kernel = std::make_shared<Kernel>();
   kernel->handle = handle;
   kernel->mangled_name = name;
+  CUlibrary library = nullptr;
+  CUmodule module = nullptr;
+  is_kernel ? kernel_library(&library, as_kernel) : function_module(&module, as_function);
+  kernel->module = is_kernel ? handle_of(library) : handle_of(module);
   for (std::size_t index = 0, offset = 0, size = 0;; ++index) {
     if ((is_kernel ? kernel_parameter(as_kernel, index, &offset, &size)
                    : function_parameter(as_function, index, &offset, &size)) != CUDA_SUCCESS) {

@@ -59,6 +59,8 @@ struct Driver {
   CUVET_CALLS(kernel_name, cuKernelGetName);
   CUVET_CALLS(kernel_parameter, cuKernelGetParamInfo);
   CUVET_CALLS(kernel_function, cuKernelGetFunction);
+  CUVET_CALLS(kernel_library, cuKernelGetLibrary);
+  CUVET_CALLS(function_module, cuFuncGetModule);
   CUVET_CALLS(function_name, cuFuncGetName);
   CUVET_CALLS(function_parameter, cuFuncGetParamInfo);
   CUVET_CALLS(function_attribute, cuFuncGetAttribute);

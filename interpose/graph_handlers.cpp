@@ -105,7 +105,7 @@ void set_node(Intercepted& hook) {
 void graph_allocation(Intercepted& hook, const auto& given) {
   if (hook.forward() != CUDA_SUCCESS) return;
   const Allocation allocation{Allocation::Kind::graph, Address{given.dptr}, given.bytesize, hook.call().stack};
-  hook.with_checker([&](Checker& checker) { checker.allocated(allocation); });
+  hook.with_checker([&](Checker& checker) { checker.model().memory.add(allocation); });
 }
 
 void alloc_node(Intercepted& hook) {
@@ -145,8 +145,9 @@ void launch(Intercepted& hook, Handle executable, CUstream handle) {
   const Stream stream = hook.stream(handle);
   if (hook.is_capturing(stream)) return;
   wait_for_launches_at_exit();
-  count(hook.session->remote.mailbox().launches,
-        hook.with_checker([&](Checker& checker) { return checker.graph_launched(executable, call, stream); }));
+  count(hook.session->remote.mailbox().launches, hook.with_checker([&](Checker& checker) {
+    return checker.launches().graph_launched(executable, call, stream);
+  }));
 }
 
 using KernelV1 = CUDA_KERNEL_NODE_PARAMS_v1;

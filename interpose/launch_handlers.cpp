@@ -56,7 +56,7 @@ void launch(Intercepted& hook, Handle function, const Configuration& configurati
       gather(event.kernel->slots, parameters, packed, buffer);
       event.arguments = buffer;
     }
-    checker.launched(event, result, recorded, this_thread.state);
+    checker.launches().launched(event, result, recorded, this_thread.state);
   });
 }
 
@@ -76,7 +76,10 @@ void extended(Intercepted& hook, const CUlaunchConfig* given, Handle function, v
 }
 
 void unmodelled(Intercepted& hook) {
-  hook.session->locked([&] { hook.session->remote.unmodelled(without_stream_suffix(hook.entry().name)); });
+  hook.with_model([&](Model& model) {
+    model.memory.may_have_written_anything();
+    hook.session->remote.unmodelled(without_stream_suffix(hook.entry().name));
+  });
 }
 
 constexpr HandlerRow rows[] = {

@@ -11,7 +11,7 @@ void record(Intercepted& hook, Kind kind, Address start, Bytes size) {
   const bool owned = kind != Kind::pool && kind != Kind::mapped && kind != Kind::graph;
   const Allocation allocation{kind, start, size, hook.call().stack,
                               owned ? hook.session->driver.current_context() : Handle::none};
-  hook.with_checker([&](Checker& checker) { checker.allocated(allocation); });
+  hook.with_checker([&](Checker& checker) { checker.model().memory.add(allocation); });
 }
 
 template <Kind kind>
@@ -47,7 +47,7 @@ void symbol(Intercepted& hook, const Address* start, const Bytes* size, Handle m
   const Bytes known =
       size != nullptr ? *size : hook.session->driver.pointer_attributes(*start).value_or(Allocation()).size;
   hook.with_checker([&](Checker& checker) {
-    checker.allocated({kind, *start, known, StackId::none, module, name});
+    checker.model().memory.add({kind, *start, known, StackId::none, hook.session->world.owner_of(module), name});
     runtime_tap::symbol_resolved(*hook.session, *start);
   });
 }
@@ -55,14 +55,27 @@ void symbol(Intercepted& hook, const Address* start, const Bytes* size, Handle m
 // Once the driver has freed an address, another thread may be given it: so the record goes first, and comes back
 // if the call fails.
 void release(Intercepted& hook, Address start) {
-  const std::optional<Allocation> gone = hook.with_model([start](Model& model) {
+  const Call call = hook.call();
+  const bool recorded = hook.with_model([&](Model& model) {
     const Allocation* known = model.memory.find(start);
-    std::optional<Allocation> copy;
-    if (known != nullptr && known->start == start && known->kind != Kind::graph) copy = *known;
-    if (copy) model.memory.remove(start);
-    return copy;
+    if (known == nullptr || known->start != start || known->kind == Kind::graph) return false;
+    model.memory.free(start, call);
+    return true;
   });
-  if (hook.forward() != CUDA_SUCCESS && gone) hook.with_model([&](Model& model) { model.memory.add(*gone); });
+  if (hook.forward() != CUDA_SUCCESS && recorded) hook.with_model([&](Model& model) { model.memory.restore(start); });
+}
+
+// Another process, a network card or a stream operation may write this memory from now on.
+template <std::size_t position>
+void expose(Intercepted& hook) {
+  hook.with_model([&](Model& model) {
+    if (const Allocation* known = model.memory.find(hook.argument<Address>(position)))
+      model.memory.contents_of(*known).exposed = true;
+  });
+}
+
+void write_anywhere(Intercepted& hook) {
+  hook.with_model([](Model& model) { model.memory.may_have_written_anything(); });
 }
 
 void release_in_order(Intercepted& hook, Address start, CUstream stream) {
@@ -97,6 +110,13 @@ constexpr HandlerRow rows[] = {
     {"cuIpcCloseMemHandle", typed<release>},
     {"cuMemFreeAsync", typed<release_in_order>},
     {"cuMemUnmap", typed<unmap>},
+    {"cuIpcGetMemHandle", expose<1>},
+    {"cuMemPoolExportPointer", expose<1>},
+    {"cuMemGetHandleForAddressRange", expose<1>},
+    {"cuPointerSetAttribute", expose<2>},
+    {"cuStreamWriteValue32_v2", expose<1>},
+    {"cuStreamWriteValue64_v2", expose<1>},
+    {"cuStreamBatchMemOp_v2", write_anywhere},
 };
 
 }  // namespace

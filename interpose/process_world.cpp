@@ -1,6 +1,6 @@
 #include "interpose/process_world.hpp"
 
-#include "interpose/heap.hpp"
+#include "interpose/startup.hpp"
 
 namespace cuvet {
 
@@ -15,26 +15,17 @@ Mapping ProcessWorld::mapping(Address address) {
   return map_->at(address);
 }
 
-std::optional<HostObject> ProcessWorld::host_object(Address address, StackId /*running*/, bool confirm) {
-  if (const std::optional<HeapBlock> block = heap::find(address, confirm)) {
-    return HostObject{.kind = HostObject::Kind::heap,
-                      .start = block->start,
-                      .size = block->size,
-                      .allocated_at = confirm ? stacks_.intern({&block->site, 1}) : StackId::none};
-  }
-  return global_at(address, confirm);
+bool ProcessWorld::host_reaches_managed() {
+  return driver_.device_attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0;
 }
 
-std::optional<HostObject> ProcessWorld::global_at(Address address, bool confirm) {
-  if (auto known = globals_.upper_bound(address); !confirm && known != globals_.begin()) {
-    if ((--known)->second.holds(address)) return known->second;
-    if (known->first == address) return {};
-  }
-  if (file_holding(remote_.files(), address) == nullptr) return {};
-  std::optional<HostObject> found = remote_.ask(message::FindGlobal{address});
-  if (globals_.size() > 100'000) globals_.clear();
-  globals_[found ? found->start : address] = found.value_or(HostObject());
-  return found;
+bool ProcessWorld::kernels_execute() { return !process_options().dry_run; }
+
+Blob ProcessWorld::read(Address address, Bytes size) {
+  const Address last = address + (size - 1);
+  if (size == 0 || !is_readable(address) || (raw(last) / 4096 != raw(address) / 4096 && !is_readable(last))) return {};
+  const auto* start = reinterpret_cast<const std::uint8_t*>(raw(address));
+  return {start, start + size};
 }
 
 ResultUse ProcessWorld::result_use(StackId call) {
@@ -43,10 +34,27 @@ ResultUse ProcessWorld::result_use(StackId call) {
   return known->second;
 }
 
-Signature ProcessWorld::read_signature(const Kernel& kernel, StackId launch) {
-  Signature signature = remote_.ask(message::ReadSignature{kernel.mangled_name, stacks_.frames(launch)});
-  if (signature.parameters.size() != kernel.slots.size()) signature.parameters.clear();
-  return signature;
+message::KernelName ProcessWorld::name_of(const Kernel& kernel) {
+  const int architecture = 10 * driver_.device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                           driver_.device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  message::KernelName name{ImageId::none, static_cast<unsigned>(architecture), kernel.mangled_name};
+  if (const auto found = modules_.find(kernel.module); found != modules_.end()) {
+    Module& module = found->second;
+    if (module.id == ImageId::none)
+      remote_.ask(message::AddImage{module.id = ImageId{++images_}, std::move(module.image)});
+    name.image = module.id;
+  }
+  return name;
+}
+
+KernelFacts ProcessWorld::read_facts(const Kernel& kernel, StackId launch) {
+  KernelFacts facts = remote_.ask(message::ReadKernel{name_of(kernel), stacks_.frames(launch)});
+  if (facts.signature.parameters.size() != kernel.slots.size()) facts.signature.parameters.clear();
+  return facts;
+}
+
+Rehearsal ProcessWorld::rehearse(const Kernel& kernel, const Script& script) {
+  return remote_.ask(message::Rehearse{name_of(kernel), script});
 }
 
 }  // namespace cuvet

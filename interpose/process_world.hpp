@@ -4,6 +4,7 @@
 #include <map>
 
 #include "interpose/driver.hpp"
+#include "interpose/host_objects.hpp"
 #include "interpose/loaded_files.hpp"
 #include "interpose/remote.hpp"
 
@@ -12,7 +13,16 @@ namespace cuvet {
 class ProcessWorld final : public World {
  public:
   ProcessWorld(const Driver& driver, Remote& remote, Stacks& stacks)
-      : driver_(driver), remote_(remote), stacks_(stacks) {}
+      : driver_(driver), remote_(remote), stacks_(stacks), objects_(remote, stacks) {}
+
+  // A module or library was loaded from an image, and a kernel was looked up in one.
+  void module_loaded(Handle module, Image image) { modules_[module] = {std::move(image)}; }
+  void module_unloaded(Handle module) { modules_.erase(module); }
+  void module_of_library(Handle module, Handle library) { libraries_[module] = library; }
+  // The runtime loads libraries, and its kernels may be launched as functions of the libraries' modules.
+  [[nodiscard]] Handle owner_of(Handle module) const {
+    return libraries_.contains(module) ? libraries_.at(module) : module;
+  }
 
   // Mappings change between calls, so a snapshot serves one event.
   void end_event() { map_.reset(); }
@@ -20,21 +30,36 @@ class ProcessWorld final : public World {
   std::optional<Allocation> ask_driver(Address address) override { return driver_.pointer_attributes(address); }
   std::optional<Limits> limits(const Launch& launch) override { return driver_.limits(launch); }
   bool device_reaches_host() override;
+  bool host_reaches_managed() override;
+  bool kernels_execute() override;
+  Blob read(Address address, Bytes size) override;
   Mapping mapping(Address address) override;
-  std::optional<HostObject> host_object(Address address, StackId running, bool confirm) override;
+  std::optional<HostObject> host_object(Address address, StackId running, bool confirm) override {
+    return objects_.find(address, running, confirm);
+  }
+  Signature layout_of(Address global) override { return remote_.ask(message::ReadLayout{global}); }
+  Rehearsal rehearse(const Kernel& kernel, const Script& script) override;
   std::string demangle(const std::string& name) override { return remote_.ask(message::Demangle{name}); }
   ResultUse result_use(StackId call) override;
 
  private:
-  Signature read_signature(const Kernel& kernel, StackId launch) override;
-  std::optional<HostObject> global_at(Address address, bool confirm);
+  struct Module {
+    Image image;
+    ImageId id = ImageId::none;  // once the helper has it
+  };
+
+  KernelFacts read_facts(const Kernel& kernel, StackId launch) override;
+  message::KernelName name_of(const Kernel& kernel);
 
   const Driver& driver_;
   Remote& remote_;
   Stacks& stacks_;
+  HostObjects objects_;
   std::optional<MemoryMap> map_;
   std::optional<bool> reaches_host_;
-  std::map<Address, HostObject> globals_;  // by start; an empty one marks an address with no symbol
+  std::unordered_map<Handle, Module> modules_;
+  std::unordered_map<Handle, Handle> libraries_;
+  std::uint32_t images_ = 0;
   std::unordered_map<StackId, ResultUse> result_uses_;
 };
 

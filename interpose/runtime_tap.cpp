@@ -24,7 +24,7 @@ void refused_symbol_copy(Session& session, const Call& call, int result, ThreadT
   const Side device{symbol->second + offset, Claim::device};
   const bool uploads = thread.runtime->role == Role::to_symbol;
   const Side other{Address{arguments[uploads ? 1 : 0]}};
-  session.checker.after_copy(
+  session.checker.copies().after(
       {call, uploads ? device : other, uploads ? other : device, saturating_add(arguments[2], arguments[3] - offset)},
       result, 0, thread.state);
 }
@@ -38,14 +38,20 @@ void leave(int result) {
   if (session == nullptr) return;
   count(session->remote.mailbox().calls);
   if (log::tracing) log::trace(text("{} = {}", thread.runtime->name, result));
-  if (status::is_benign(result)) return;
-
   const Role role = thread.runtime->role;
   const Call call{thread.runtime->name, Api::runtime, thread.runtime_stack};
+  if (result == status::success && session->audits_calls) {
+    Failures& failures = session->checker.failures();
+    session->locked([&] {
+      role == Role::last_error ? failures.fetched(result, thread.state) : failures.succeeded(call, thread.state);
+    });
+  }
+  if (status::is_benign(result)) return;
+
   const Failure failure{call, result, Failure::Caller::program, session->driver.current_context(),
                         session->driver.error_text(result)};
   session->locked([&] {
-    if (role == Role::last_error) return session->checker.last_error_fetched(result, thread.state);
+    if (role == Role::last_error) return session->checker.failures().fetched(result, thread.state);
     if ((role == Role::to_symbol || role == Role::from_symbol) && !thread.reached_driver &&
         result == status::invalid_value) {
       refused_symbol_copy(*session, call, result, thread);
@@ -60,6 +66,7 @@ void symbol_resolved(Session& session, Address device_address) {
   const Role role = thread.runtime->role;
   if (role == Role::to_symbol || role == Role::from_symbol || role == Role::names_symbol) {
     session.symbols[symbol_argument(thread)] = device_address;
+    session.checker.model().memory.name_host_symbol(device_address, symbol_argument(thread));
   }
 }
 

@@ -20,7 +20,9 @@ inline bool enter(const RuntimeTraits& traits, const Word* arguments) {
 
 // Whether `leave` needs this_thread.runtime_stack for a call with this result.
 inline bool needs_stack(int result) {
-  return this_thread.runtime_depth == 1 && this_thread.runtime_stack == StackId::none && !status::is_benign(result) &&
+  const Session* session = Session::current();
+  const bool matters = !status::is_benign(result) || (session != nullptr && session->audits_calls);
+  return matters && this_thread.runtime_depth == 1 && this_thread.runtime_stack == StackId::none &&
          this_thread.runtime->role != RuntimeTraits::Role::last_error;
 }
 

@@ -77,9 +77,10 @@ bool Session::finish(bool program_failed) {
 
 std::shared_ptr<const Kernel> Session::kernel(Handle handle) {
   if (const auto known = kernels_.find(handle); known != kernels_.end()) return known->second;
-  std::shared_ptr<const Kernel> described = driver.describe(handle);
-  if (described != nullptr) kernels_.emplace(handle, described);
-  return described;
+  std::shared_ptr<Kernel> described = driver.describe(handle);
+  if (described == nullptr) return nullptr;
+  described->module = world.owner_of(described->module);
+  return kernels_[handle] = described;
 }
 
 }  // namespace cuvet

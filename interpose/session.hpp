@@ -58,6 +58,7 @@ class Session {
   }
 
   const Options& options;
+  const bool audits_calls = options.enabled.contains("unchecked-call");
   const Driver driver;
   Stacks stacks;
   std::atomic<int> captures = 0;  // begun and not known to have ended

@@ -39,15 +39,44 @@ int access_word(unw_addr_space_t, unw_word_t address, unw_word_t* value, int wri
 #define SPELLING(symbol) #symbol
 #define UNWIND(library, symbol) reinterpret_cast<decltype(&(symbol))>(real_symbol(library, SPELLING(symbol)))
 
+struct Stacks::Unwinder {
+  void* library;
+  decltype(&unw_backtrace) backtrace = UNWIND(library, unw_backtrace);
+  decltype(&unw_tdep_getcontext) get_context = UNWIND(library, unw_tdep_getcontext);
+  decltype(&unw_init_local2) start = UNWIND(library, unw_init_local2);
+  decltype(&unw_step) step = UNWIND(library, unw_step);
+  decltype(&unw_get_reg) get_register = UNWIND(library, unw_get_reg);
+};
+
 Stacks::Stacks(const std::string& libunwind, unsigned depth) : depth_(depth) {
   void* library = dlopen(libunwind.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw std::runtime_error(dlerror());
-  backtrace_ = UNWIND(library, unw_backtrace);
+  unwinder_ = new Unwinder{library};
   UNWIND(library, unw_get_accessors)(*UNWIND(library, unw_local_addr_space))->access_mem = access_word;
 }
 
+std::vector<message::LiveFrame> Stacks::live_frames(void* signal_context) const {
+  unw_context_t context;
+  unw_cursor_t cursor;
+  unwinder_->get_context(&context);
+  if (signal_context != nullptr) context.uc_mcontext = static_cast<ucontext_t*>(signal_context)->uc_mcontext;
+  unwinder_->start(&cursor, &context, signal_context != nullptr ? UNW_INIT_SIGNAL_FRAME : 0);
+  const auto read = [&](unw_regnum_t which) {
+    unw_word_t value = 0;
+    unwinder_->get_register(&cursor, which, &value);
+    return Address{value};
+  };
+  std::vector<message::LiveFrame> frames;
+  do {
+    if (!frames.empty()) frames.back().cfa = read(UNW_REG_SP);
+    frames.push_back({read(UNW_REG_IP), read(UNW_REG_SP), read(UNW_X86_64_RBP)});
+  } while (frames.size() < depth_ + 2 * own_frames && unwinder_->step(&cursor) > 0);
+  return frames;
+}
+
 std::span<const Address> Stacks::unwind(Buffer& buffer) const {
-  const int count = backtrace_(reinterpret_cast<void**>(buffer.data()), static_cast<int>(depth_ + own_frames));
+  const int count =
+      unwinder_->backtrace(reinterpret_cast<void**>(buffer.data()), static_cast<int>(depth_ + own_frames));
   return std::span(buffer).first(static_cast<std::size_t>(std::max(count, 0)));
 }
 

@@ -22,11 +22,16 @@ class Stacks {
   // This thread's stack from `return_address` outwards.
   StackId capture_from(Address return_address);
 
+  // This thread's frames with their registers, from here or from where a signal struck. It is slow.
+  [[nodiscard]] std::vector<message::LiveFrame> live_frames(void* signal_context = nullptr) const;
+
   StackId intern(std::span<const Address> frames);
   RawStack frames(StackId id);
 
  private:
-  int (*backtrace_)(void**, int);
+  struct Unwinder;
+
+  const Unwinder* unwinder_;
   unsigned depth_;
   std::mutex mutex_;
   std::deque<RawStack> stacks_;

@@ -16,6 +16,9 @@ struct Call {
   std::string_view name;
   Api api = Api::runtime;
   StackId stack = StackId::none;  // begins at the call's return address
+
+  // The kind of launch whose result `<<<>>>` drops.
+  [[nodiscard]] bool is_runtime_launch() const { return api == Api::runtime && contains(name, "LaunchKernel"); }
 };
 
 struct Configuration {

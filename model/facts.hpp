@@ -40,6 +40,7 @@ struct Signature {
   std::string name;  // demangled, without the parameter list
   std::vector<Type> types;
   std::vector<TypeIndex> parameters;  // empty if unknown
+  bool has_layouts = false;           // from debug information
 
   [[nodiscard]] const Type* type(TypeIndex index) const {
     return index == no_type ? nullptr : &types.at(static_cast<std::size_t>(index));
@@ -47,7 +48,7 @@ struct Signature {
   [[nodiscard]] const Type* parameter(std::size_t index) const {
     return index < parameters.size() ? type(parameters[index]) : nullptr;
   }
-  void serialize(auto& archive) { archive(name, types, parameters); }
+  void serialize(auto& archive) { archive(name, types, parameters, has_layouts); }
 };
 
 // A piece of ordinary host memory whose bounds are known.

@@ -14,7 +14,7 @@ std::size_t key_of(const Kernel& kernel, std::span<const std::uint8_t> arguments
 
 }  // namespace
 
-void Graphs::record(const Launch& launch, Sequence now) {
+void Graphs::record(const Launch& launch, Moment now) {
   if (recordings_.size() >= max_recordings) recordings_.clear();
   recordings_[key_of(*launch.kernel, launch.arguments)] = {launch.call.stack, now};
 }
@@ -22,8 +22,8 @@ void Graphs::record(const Launch& launch, Sequence now) {
 void Graphs::find_recordings(std::vector<GraphKernel>& kernels, StackId fallback) const {
   for (GraphKernel& entry : kernels) {
     const auto found = recordings_.find(key_of(*entry.kernel, entry.arguments));
-    std::tie(entry.recorded_at, entry.recorded_after) =
-        found != recordings_.end() ? found->second : std::pair(fallback, Sequence{0});
+    std::tie(entry.recorded_at, entry.recorded_when) =
+        found != recordings_.end() ? found->second : std::pair(fallback, Moment{0});
   }
 }
 

@@ -15,14 +15,18 @@ struct GraphKernel {
   Blob arguments;
   bool enabled = true;
   StackId recorded_at = StackId::none;
-  Sequence recorded_after = 0;  // the launches made before it
+  Moment recorded_when = 0;
+
+  // A node is judged again only after memory has changed.
+  mutable Moment judged_at = 0;
+  mutable FindingId finding = FindingId::none;
 };
 
 class Graphs {
  public:
   // A launch was captured, or given to a node. Nodes are cloned, nested and edited in many ways, so a
   // recording is found again by its kernel and arguments and not by its node.
-  void record(const Launch& launch, Sequence now);
+  void record(const Launch& launch, Moment now);
 
   void instantiate(Handle executable, std::vector<GraphKernel> kernels, StackId stack);
   // The executable takes the kernels of a graph of the same shape, and keeps its own node handles.
@@ -36,7 +40,7 @@ class Graphs {
  private:
   void find_recordings(std::vector<GraphKernel>& kernels, StackId fallback) const;
 
-  std::unordered_map<std::size_t, std::pair<StackId, Sequence>> recordings_;
+  std::unordered_map<std::size_t, std::pair<StackId, Moment>> recordings_;
   std::unordered_map<Handle, std::vector<GraphKernel>> executables_;
 };
 

@@ -4,18 +4,27 @@
 #include <string>
 #include <vector>
 
+#include "model/behaviour.hpp"
 #include "model/device_code.hpp"
 #include "model/facts.hpp"
 
 namespace cuvet {
 
+struct KernelFacts {
+  Signature signature;
+  std::optional<Flow> flow;  // nothing without PTX
+
+  void serialize(auto& archive) { archive(signature, flow); }
+};
+
 struct Kernel {
   Handle handle{};
   std::string mangled_name;
   std::vector<Slot> slots;
+  Handle module{};
 
-  // Asked of inspect/ when first needed; see World::signature.
-  mutable std::optional<Signature> signature;
+  // Asked of inspect/ at the first launch; see World::facts.
+  mutable std::optional<KernelFacts> facts;
 
   [[nodiscard]] Bytes parameter_bytes() const { return total_size(slots); }
 };

@@ -1,10 +1,13 @@
-// The range table: every piece of memory that CUDA handed out or was told about.
+// The range table: every piece of memory that CUDA handed out or was told about, and what was freed lately.
 #pragma once
 
+#include <deque>
 #include <map>
+#include <memory>
 #include <string>
 
-#include "model/types.hpp"
+#include "model/contents.hpp"
+#include "model/events.hpp"
 
 namespace cuvet {
 
@@ -27,28 +30,64 @@ struct Allocation {
   StackId allocated_at = StackId::none;
   Handle owner{};         // the context, or a symbol's module
   std::string name = {};  // of a symbol
-  Sequence born = 0;      // the launches made before it
+  Address host_symbol{};  // the host variable that stands for a symbol
+  Moment born = 0;
+  std::shared_ptr<Contents> contents = {};  // null until something is known
 
   [[nodiscard]] Address end() const { return start + size; }
   [[nodiscard]] bool holds(Address address) const { return address - start < size; }
   [[nodiscard]] bool is_on_host() const { return kind == Kind::pinned || kind == Kind::registered; }
+  // Only copies, memsets and kernels can write it, and its bounds are exact.
+  [[nodiscard]] bool is_private() const { return kind == Kind::device || kind == Kind::pool || kind == Kind::symbol; }
+};
+
+struct Freed {
+  Allocation allocation;
+  Call by;
+  Moment when = 0;
+  mutable FindingId finding = FindingId::none;  // later uses are consequences of this one
 };
 
 class Memory {
  public:
+  static constexpr std::size_t max_freed = 4096;
+
   // Whatever the new range overlaps was released by a path that no hook saw, and is forgotten.
   void add(Allocation allocation);
-  void remove(Address start);
+  // Undoes a `free` that the driver refused.
+  void restore(Address start);
+  void free(Address start, const Call& by);
+  void free_owned_by(Handle owner, const Call& by);
   void remove_range(Address start, Bytes size);
-  void remove_owned_by(Handle owner);
+  void name_host_symbol(Address start, Address host_symbol);
 
   [[nodiscard]] const Allocation* find(Address address) const;
+  [[nodiscard]] const Allocation* find_symbol(Handle module, const std::string& name) const;
+  [[nodiscard]] const Freed* find_freed(Address address) const;
+  [[nodiscard]] bool has_forgotten_frees() const { return forgot_frees_; }
+  [[nodiscard]] const std::map<Address, Allocation>& live() const { return live_; }
 
   // The bytes from `address` to the end of `allocation`, and of any mappings that continue it.
   [[nodiscard]] Bytes room(const Allocation& allocation, Address address) const;
 
+  Contents& contents_of(const Allocation& allocation);
+  // Something has happened that may have written any device memory.
+  void may_have_written_anything() { wild_write_ = tick(); }
+  // Whether only the copies on record have written the allocation since a moment.
+  [[nodiscard]] bool is_untouched_since(const Allocation& allocation, Moment moment) const;
+
+  Moment tick() { return ++now_; }
+  [[nodiscard]] Moment now() const { return now_; }
+  // Changes whenever an address may have become valid or invalid.
+  [[nodiscard]] Moment last_change() const { return last_change_; }
+
  private:
   std::map<Address, Allocation> live_;
+  std::map<std::pair<Handle, std::string>, Address> symbols_;
+  std::map<Address, Freed> freed_;
+  std::deque<std::pair<Address, Moment>> free_order_;
+  bool forgot_frees_ = false;
+  Moment now_ = 0, wild_write_ = 0, last_change_ = 0;
 };
 
 }  // namespace cuvet

@@ -33,9 +33,12 @@ PastLaunch& Timeline::add(const Launch& launch) {
   return entry;
 }
 
-std::span<const std::uint8_t> Timeline::arguments(const PastLaunch& launch) const {
-  if (arguments_end_ - launch.arguments_at > argument_capacity) return {};
-  return std::span(arguments_).subspan(launch.arguments_at % argument_capacity, launch.argument_bytes);
+Launch Timeline::launch_of(const PastLaunch& past) const {
+  Launch launch{{{}, Api::runtime, past.stack}, past.kernel, past.configuration, past.stream};
+  if (arguments_end_ - past.arguments_at <= argument_capacity) {
+    launch.arguments = std::span(arguments_).subspan(past.arguments_at % argument_capacity, past.argument_bytes);
+  }
+  return launch;
 }
 
 void Timeline::stream_created(Stream stream, bool blocking) {

@@ -17,6 +17,8 @@ struct PastLaunch {
   StackId stack = StackId::none;         // the launch, or where a graph's node was recorded
   StackId graph_launch = StackId::none;  // set for a graph's node
   FindingId finding = FindingId::none;   // what the launch was already reported for
+  Moment when = 0;
+  bool is_first = false;  // from its call site
   std::uint64_t arguments_at = 0;
   Bytes argument_bytes = 0;
 };
@@ -29,8 +31,8 @@ class Timeline {
   PastLaunch& add(const Launch& launch);
   [[nodiscard]] Sequence now() const { return now_; }
 
-  // Empty once newer launches have overwritten them.
-  [[nodiscard]] std::span<const std::uint8_t> arguments(const PastLaunch& launch) const;
+  // Its arguments are empty once newer launches have overwritten them.
+  [[nodiscard]] Launch launch_of(const PastLaunch& past) const;
 
   void stream_created(Stream stream, bool blocking);
   void stream_destroyed(Stream stream);

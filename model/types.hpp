@@ -29,14 +29,17 @@ constexpr Bytes saturating_multiply(Bytes a, Bytes b) {
 }
 
 enum class StackId : std::uint32_t { none };
+enum class ImageId : std::uint32_t { none };
 enum class FindingId : std::uint32_t { none };
 
 // A driver handle (context, module, event, graph), compared and never used.
 enum class Handle : std::uint64_t { none };
 inline Handle handle_of(const void* pointer) { return Handle{raw(address_of(pointer))}; }
 
-// Launches are numbered from 1 in the order they were made. The number also serves as the model's clock.
+// Launches are numbered from 1 in the order they were made.
 using Sequence = std::uint64_t;
+// The clock of the range table: it ticks with every allocation, free and write.
+using Moment = std::uint64_t;
 
 struct Stream {
   static constexpr Handle legacy{1};

@@ -26,6 +26,13 @@ class World {
   // Whether kernels can use ordinary host memory here (HMM, ATS).
   virtual bool device_reaches_host() = 0;
 
+  // Whether the host can read managed memory while kernels run.
+  virtual bool host_reaches_managed() = 0;
+  // False in a dry run.
+  virtual bool kernels_execute() = 0;
+
+  // The program's own bytes; none if they cannot be read. At most a page.
+  virtual Blob read(Address address, Bytes size) = 0;
   virtual Mapping mapping(Address address) = 0;
   // `running` is the stack of the call now in progress on this thread, or none. A quick answer may be out of
   // date: ask with `confirm` before accusing.
@@ -34,14 +41,18 @@ class World {
   virtual std::string demangle(const std::string& name) = 0;
   virtual ResultUse result_use(StackId call) = 0;
 
+  // The type of a host global, as a signature's only parameter.
+  virtual Signature layout_of(Address global) = 0;
+  virtual Rehearsal rehearse(const Kernel& kernel, const Script& script) = 0;
+
   // `launch` is the stack of a launch of the kernel.
-  const Signature& signature(const Kernel& kernel, StackId launch) {
-    if (!kernel.signature) kernel.signature = read_signature(kernel, launch);
-    return *kernel.signature;
+  const KernelFacts& facts(const Kernel& kernel, StackId launch) {
+    if (!kernel.facts) kernel.facts = read_facts(kernel, launch);
+    return *kernel.facts;
   }
 
  private:
-  virtual Signature read_signature(const Kernel& kernel, StackId launch) = 0;
+  virtual KernelFacts read_facts(const Kernel& kernel, StackId launch) = 0;
 };
 
 }  // namespace cuvet

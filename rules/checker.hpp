@@ -2,46 +2,28 @@
 // The caller serialises access, and never holds its lock across one of the program's CUDA calls.
 #pragma once
 
-#include <set>
-
-#include "common/options.hpp"
-#include "rules/failures.hpp"
+#include "rules/copy_checks.hpp"
+#include "rules/launch_checks.hpp"
 
 namespace cuvet {
 
 class Checker {
  public:
-  Checker(const Options& options, World& world, Sink& sink)
-      : options_(options), evidence_{model_, world}, reporter_(sink), failures_(reporter_, world) {}
+  Checker(const Options& options, World& world, Sink& sink) : context_(options, world, sink) {}
 
-  Model& model() { return model_; }
+  Model& model() { return context_.model; }
+  CopyChecks& copies() { return copies_; }
+  LaunchChecks& launches() { return launches_; }
+  Failures& failures() { return context_.failures; }
 
-  void allocated(Allocation allocation);
-  void context_destroyed(Handle context);
-
-  void before_copy(const Copy& copy, ThreadState& thread);
-  // `began` is the time at which the call was made.
-  void after_copy(const Copy& copy, int result, Sequence began, ThreadState& thread);
-
-  // `recorded` launches go into a graph, and are judged when that is launched.
-  void launched(const Launch& launch, int result, bool recorded, ThreadState& thread);
-  // Returns the number of kernels in the graph.
-  std::size_t graph_launched(Handle executable, const Call& call, Stream stream);
-
+  // A context was destroyed or reset, or a module unloaded.
+  void destroyed(Handle owner, const Call& call);
   void failed(const Failure& failure, ThreadState& thread);
-  void last_error_fetched(int code, ThreadState& thread) { failures_.fetched(code, thread); }
 
  private:
-  // A finding about a call that failed waits until it is known whether the program noticed.
-  void settle(const Verdict& verdict, int result, std::uint64_t retried_as, ThreadState& thread);
-  void faulted(const Failure& failure);
-
-  const Options& options_;
-  Model model_;
-  Evidence evidence_;
-  Reporter reporter_;
-  Failures failures_;
-  bool faulted_ = false;  // a fault ruins the process's CUDA state for good
+  Context context_;
+  CopyChecks copies_{context_};
+  LaunchChecks launches_{context_};
 };
 
 }  // namespace cuvet

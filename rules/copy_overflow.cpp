@@ -68,6 +68,8 @@ Verdict host_side(const Copy& copy, const Side& side, const Evidence& evidence) 
   const Bytes offset = side.address - object->start;
   Finding finding = report(copy, side, {describe(*object), offset, object->size - offset});
   note_origin(finding, *object);
+  if (object->type.ends_with('*')) finding.help = text("`{0}` is itself the pointer: pass {0}, not &{0}", object->name);
+  if (object->type.starts_with("vector<")) finding.help = text("pass {0}.data(), not &{0}", object->name);
   return finding;
 }
 

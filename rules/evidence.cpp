@@ -19,6 +19,15 @@ std::optional<Allocation> Evidence::allocation_at(Address address) const {
   return world.ask_driver(address);
 }
 
+const Freed* Evidence::freed_at(Address address) const {
+  const Freed* freed = model.memory.find_freed(address);
+  // A registered range is ordinary memory again, and the host may have been given the addresses of any other.
+  if (freed == nullptr || freed->allocation.kind == Allocation::Kind::registered || is_pageable(address))
+    return nullptr;
+  // A pool keeps its memory mapped, and a stream-ordered free may not have happened yet.
+  return freed->allocation.kind == Allocation::Kind::pool || !world.ask_driver(address) ? freed : nullptr;
+}
+
 bool Evidence::is_pageable(Address address) const {
   if (allocation_at(address)) return false;
   const Mapping mapping = world.mapping(address);
@@ -57,7 +66,7 @@ std::string Evidence::locate(Address address, StackId running, Finding& finding)
 }
 
 std::string Evidence::kernel_name(const Kernel& kernel, StackId launch) const {
-  return text("kernel `{}`", world.signature(kernel, launch).name);
+  return text("kernel `{}`", world.facts(kernel, launch).signature.name);
 }
 
 std::string describe(const HostObject& object) {

@@ -17,6 +17,8 @@ struct Evidence {
 
   // CUDA's memory at an address: from the range table, else from the driver.
   [[nodiscard]] std::optional<Allocation> allocation_at(Address address) const;
+  // The record of freed memory at an address, unless the driver says that it is in use again.
+  [[nodiscard]] const Freed* freed_at(Address address) const;
   // Ordinary host memory, which CUDA has never been told about.
   [[nodiscard]] bool is_pageable(Address address) const;
 

@@ -86,7 +86,19 @@ void Failures::missed(FindingId id) {
   reporter_.publish(id);
 }
 
+void Failures::succeeded(const Call& call, ThreadState& thread) {
+  if (world_.result_use(call.stack) != ResultUse::dropped) return;
+  const FindingId id = reporter_.draft(rules::unchecked_call(call));
+  if (!call.is_runtime_launch()) return reporter_.publish(id);
+  reporter_.hold(id);
+  unchecked_launches_[&thread].insert(id);
+  thread.has_unchecked_launch = true;
+}
+
 void Failures::fetched(int code, ThreadState& thread) {
+  if (std::exchange(thread.has_unchecked_launch, false)) {
+    for (const FindingId id : std::exchange(unchecked_launches_[&thread], {})) reporter_.withdraw(id);
+  }
   // A library's own copy of the runtime has a last error of its own.
   if (code != thread.unfetched) return;
   for (const Pending& pending : pending_[&thread]) seen(pending);
@@ -101,6 +113,10 @@ void Failures::overwritten(ThreadState& thread) {
   pending_.erase(&thread);
   thread.unfetched = 0;
   thread.unfetched_repeats = 0;
+}
+
+void Failures::recovered_from_all() {
+  while (!retries_.empty()) recovered(retries_.begin()->first);
 }
 
 void Failures::recovered(std::uint64_t what) {

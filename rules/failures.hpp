@@ -18,6 +18,7 @@ struct ThreadState {
   // The runtime's last error, while the program has not looked at it.
   int unfetched = 0;
   unsigned unfetched_repeats = 0;
+  bool has_unchecked_launch = false;  // for unchecked-call
 };
 
 class Failures {
@@ -25,6 +26,8 @@ class Failures {
   Failures(Reporter& reporter, World& world) : reporter_(reporter), world_(world) {}
 
   void failed(const Failure& failure, ThreadState& thread);
+  // For unchecked-call.
+  void succeeded(const Call& call, ThreadState& thread);
   // A last-error call returned `code`.
   void fetched(int code, ThreadState& thread);
   // Another failure has replaced the last error, so nobody can fetch it any more.
@@ -32,6 +35,7 @@ class Failures {
 
   // The program handled a failure of `what` (a kernel or a call site), and it has now succeeded.
   void recovered(std::uint64_t what);
+  void recovered_from_all();
   void expect_recovery(std::uint64_t what, FindingId id) { retries_.emplace(what, id); }
 
  private:
@@ -50,7 +54,8 @@ class Failures {
   std::map<const ThreadState*, std::set<Pending>> pending_;
   std::set<std::pair<std::uint64_t, FindingId>> retries_;
   std::map<FindingId, Failure> unseen_;  // dropped, and not fetched so far
-  std::set<FindingId> missed_;           // dropped, with no chance left to fetch
+  std::map<const ThreadState*, std::set<FindingId>> unchecked_launches_;
+  std::set<FindingId> missed_;  // dropped, with no chance left to fetch
 };
 
 }  // namespace cuvet

@@ -1,42 +1,81 @@
-#include <algorithm>
-
 #include "rules/rules.hpp"
-#include "rules/suspects.hpp"
 
 namespace cuvet::rules {
+namespace {
 
-Verdict host_pointer_after_fault(const Fault& fault, const Evidence& evidence) {
-  // Where the device reaches host memory, a host pointer is not what faulted.
-  if (fault.code != status::illegal_address || evidence.world.device_reaches_host()) return {};
-
-  const PastLaunch* culprit = nullptr;
-  std::vector<Suspect> suspects;
-  for (const Fault::Candidate& candidate : fault.candidates) {
-    std::vector<Suspect> found = host_suspects(*candidate.launch, evidence);
-    if (found.empty()) continue;
-    // Frameworks carry host addresses in most launches: a second explanation means that neither is known.
-    if (culprit != nullptr) return {};
-    culprit = candidate.launch;
-    suspects = std::move(found);
+std::string advice(const Path& path, const Trail& trail) {
+  const std::size_t steps = trail.offsets.size() + (trail.symbol.empty() ? 0 : 1);
+  if (path.is_vtable) return "an object made on the host has the host's virtual table: construct it in a kernel";
+  if (path.is_reference) return "a reference passes a host address: take the parameter by value";
+  if (path.is_capture && path.target() != nullptr && path.target()->kind == Type::Kind::record) {
+    return "a lambda that names a member captures `this`: capture [*this], or copies of the members";
   }
-  if (culprit == nullptr) return {};
+  if (steps == 1 && path.target() != nullptr && path.target()->kind == Type::Kind::record) {
+    return "pass a single struct by value; copy an array of them into memory from cudaMalloc";
+  }
+  if (steps > 1)
+    return "a copy takes a struct's pointers, not what they point to: give this one its own cudaMalloc buffer";
+  return "pass memory from cudaMalloc or cudaMallocManaged, and copy the data into it";
+}
 
-  std::stable_partition(suspects.begin(), suspects.end(), [](const Suspect& s) { return s.typed; });
-  const Suspect& first = suspects.front();
+void add_pointer(Finding& finding, const Path& path, Address value, StackId running, const Evidence& evidence) {
+  const std::string place = evidence.locate(value, running, finding);
+  finding.details.push_back(text("{} = {}, {}", path.text, hex(value), place));
+}
+
+// Returns the level of the finding that an access deserves.
+Level judge(const Access& access, const Rehearsed& launch) {
+  const Evidence& evidence = launch.evidence;
+  // A pointer into CUDA's memory that strays is an overflow, and a biased one may well land on the host's.
+  if (launch.home(access) != nullptr || !evidence.is_pageable(access.first)) return Level::none;
+  if (access.exact) return evidence.world.device_reaches_host() ? Level::warning : Level::error;
+  // The index is unknown, so only the pointer can be judged. Where a fault would settle it, wait for that.
+  const bool will_fault = evidence.world.kernels_execute() && !evidence.world.device_reaches_host();
+  return !will_fault && evidence.world.host_object(access.pointer, launch.running, true) ? Level::warning : Level::none;
+}
+
+}  // namespace
+
+Verdict host_pointer(const Rehearsed& launch) {
+  Verdict verdict;
+  std::vector<Trail> named;
+  for (const Access& access : launch.rehearsal.accesses) {
+    if (named.size() == 4 || std::find(named.begin(), named.end(), access.trail) != named.end()) continue;
+    const Level level = judge(access, launch);
+    if (level == Level::none) continue;
+    const Path path = launch.path(access);
+    if (!verdict) {
+      verdict = Finding{.rule = "host-pointer",
+                        .level = level,
+                        .stack = launch.launch.call.stack,
+                        .message = text("{} {} host memory through {}", launch.kernel(), verb(access), path.root),
+                        .help = advice(path, access.trail)};
+      note_carrier(*verdict, access.trail, launch.launch, launch.evidence);
+    }
+    verdict->level = std::max(verdict->level, level);
+    add_pointer(*verdict, path, access.pointer, launch.running, launch.evidence);
+    named.push_back(access.trail);
+  }
+  if (verdict && launch.evidence.world.device_reaches_host()) {
+    verdict->notes.push_back(
+        {"this machine lets kernels use host memory (HMM or ATS); on most others the launch faults"});
+  }
+  return verdict;
+}
+
+Finding host_pointer_after_fault(const Candidate& culprit, const Evidence& evidence) {
+  const Launch& launch = culprit.launch;
+  const Suspect& first = culprit.suspects.front();
   Finding finding{.rule = "host-pointer",
                   .level = first.typed ? Level::error : Level::warning,
-                  .stack = culprit->stack,
+                  .stack = launch.call.stack,
                   .message = text("{} is given host memory through {}",
-                                  evidence.kernel_name(*culprit->kernel, culprit->stack), first.argument),
-                  .help = first.reference
-                              ? "a reference passes a host address: take the parameter by value"
-                              : "pass memory from cudaMalloc or cudaMallocManaged, and copy the data into it"};
-  for (const Suspect& suspect : suspects) {
-    const std::string place = evidence.locate(suspect.value, StackId::none, finding);
-    finding.details.push_back(text("{} = {}, {}", suspect.path, hex(suspect.value), place));
+                                  evidence.kernel_name(*launch.kernel, launch.call.stack), first.path.root),
+                  .help = advice(first.path, first.trail)};
+  note_carrier(finding, first.trail, launch, evidence);
+  for (const Suspect& suspect : culprit.suspects) {
+    if (suspect.kind == Suspect::Kind::host) add_pointer(finding, suspect.path, suspect.value, StackId::none, evidence);
   }
-  if (culprit->graph_launch != StackId::none)
-    finding.notes.push_back({"the graph was launched here", culprit->graph_launch});
   return finding;
 }
 

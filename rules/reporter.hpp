@@ -19,6 +19,8 @@ class Reporter {
   void publish(FindingId id);
   // Written at its own level when the program ends, unless something else is decided first.
   void hold(FindingId id) { set_fate(id, {level_of(id), level_of(id)}); }
+  void withdraw(FindingId id) { set_fate(id, {}); }
+  void repeat(FindingId id) { sink_.count(id); }
   void set_fate(FindingId id, Fate fate);
   // A note with the same words is added once.
   void add_note(FindingId id, const Note& note);

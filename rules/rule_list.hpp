@@ -8,15 +8,20 @@ namespace cuvet {
 struct RuleInfo {
   std::string_view name;
   std::string_view mistake;
+  bool on_request = false;
 };
 
 inline constexpr RuleInfo rule_list[] = {
     {"host-pointer", "A kernel uses host memory"},
     {"unchecked-error", "A call or launch failed and the program never looked"},
     {"copy-overflow", "A copy or memset passes the end of a buffer or variable"},
+    {"copy-size-mismatch", "A copy or memset stays in bounds, but its size does not fit the type"},
+    {"struct-layout-mismatch", "Host and device disagree on a struct or an argument buffer"},
     {"copy-direction", "A copy's kind contradicts its pointers"},
     {"launch-limit", "A launch asks for more than the kernel or the device allows"},
+    {"missing-shared-memory", "A kernel uses extern __shared__ memory and the launch gives none"},
     {"device-fault", "A kernel faulted for another reason: which launch"},
+    {"unchecked-call", "A result is dropped, though the call succeeded", true},
 };
 
 }  // namespace cuvet

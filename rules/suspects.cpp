@@ -1,30 +1,76 @@
 #include "rules/suspects.hpp"
 
-#include <cstring>
+#include <set>
+
+#include "model/reach.hpp"
 
 namespace cuvet {
+namespace {
 
-std::vector<Suspect> host_suspects(const PastLaunch& launch, const Evidence& evidence) {
-  const std::span<const std::uint8_t> arguments = evidence.model.timeline.arguments(launch);
-  const Signature& signature = evidence.world.signature(*launch.kernel, launch.stack);
-  std::vector<Suspect> suspects;
-  for (std::size_t index = 0; index < launch.kernel->slots.size(); ++index) {
-    const Slot& slot = launch.kernel->slots[index];
-    const Type* type = signature.parameter(index);
-    if (type != nullptr && type->kind == Type::Kind::scalar) continue;
-    for (Bytes at = 0; at + 8 <= slot.size && slot.offset + at + 8 <= arguments.size(); at += 8) {
-      Address value{};
-      std::memcpy(&value, &arguments[slot.offset + at], sizeof value);
-      if (!evidence.is_pageable(value)) continue;
-      const std::string argument = text("argument {}", index + 1);
-      suspects.push_back({argument,
-                          argument + (type != nullptr ? text(" ({})", type->name) : "") +
-                              (slot.size > 8 ? text(" at offset {}", at) : ""),
-                          value, type != nullptr && type->is_address(),
-                          type != nullptr && type->kind == Type::Kind::reference});
+constexpr std::size_t max_suspects = 8, max_steps = 4;
+
+class Search {
+ public:
+  Search(const Launch& launch, Moment when, const Evidence& evidence)
+      : launch_(launch),
+        when_(when),
+        evidence_(evidence),
+        flow_(evidence.world.facts(*launch.kernel, launch.call.stack).flow) {}
+
+  std::vector<Suspect> run() {
+    for (const Slot& slot : launch_.kernel->slots) {
+      for (Bytes at = slot.offset; at + 8 <= std::min(slot.offset + slot.size, launch_.arguments.size()); at += 8) {
+        consider({"", {at}}, word_at(launch_.arguments, at));
+      }
+    }
+    for (const auto& [start, allocation] : evidence_.model.memory.live()) {
+      if (!allocation.name.empty() && allocation.owner == launch_.kernel->module)
+        look_inside({allocation.name}, allocation, start);
+    }
+    return std::move(suspects_);
+  }
+
+ private:
+  void consider(const Trail& trail, Address value) {
+    const Memory& memory = evidence_.model.memory;
+    if (suspects_.size() == max_suspects || (flow_ && !may_use(*flow_, trail))) return;
+    if (const Allocation* allocation = memory.find(value)) return look_inside(trail, *allocation, value);
+    const Freed* freed = memory.find_freed(value);
+    if (freed != nullptr && freed->when > when_) return;  // it was live at the launch
+    const bool is_freed = freed != nullptr && evidence_.freed_at(value) != nullptr;
+    if (!is_freed && raw(value) != 0 && !(looks_like_address(raw(value)) && evidence_.is_pageable(value))) return;
+
+    Path path = describe(trail, *launch_.kernel, launch_.call.stack, evidence_);
+    const bool typed = path.holds == Path::Holds::pointer;
+    if (path.holds == Path::Holds::other || (raw(value) == 0 && !typed)) return;
+    const auto kind = is_freed ? Suspect::Kind::freed : raw(value) == 0 ? Suspect::Kind::null : Suspect::Kind::host;
+    suspects_.push_back({kind, trail, std::move(path), value, typed});
+  }
+
+  void look_inside(const Trail& trail, const Allocation& allocation, Address pointer) {
+    if (allocation.contents == nullptr || trail.offsets.size() == max_steps || !visited_.insert(pointer).second) return;
+    for (const auto& [start, upload] : allocation.contents->uploads) {
+      for (const auto& [offset, value] : upload.pointers) {
+        if (upload.at > when_ || allocation.start + offset < pointer) continue;
+        Trail further = trail;
+        further.offsets.push_back(allocation.start + offset - pointer);
+        consider(further, value);
+      }
     }
   }
-  return suspects;
+
+  const Launch& launch_;
+  Moment when_;
+  const Evidence& evidence_;
+  const std::optional<Flow>& flow_;
+  std::set<Address> visited_;
+  std::vector<Suspect> suspects_;
+};
+
+}  // namespace
+
+std::vector<Suspect> suspects_of(const Launch& launch, Moment when, const Evidence& evidence) {
+  return Search(launch, when, evidence).run();
 }
 
 }  // namespace cuvet

@@ -1,19 +1,22 @@
-// The pointers among a launch's arguments that could explain a fault.
+// The pointers that a launch carries which could explain a fault.
 #pragma once
 
-#include "rules/evidence.hpp"
+#include "rules/paths.hpp"
 
 namespace cuvet {
 
 struct Suspect {
-  std::string argument;  // "argument 2"
-  std::string path;      // "argument 2 (const float*)"
+  enum class Kind { host, freed, null };
+
+  Kind kind;
+  Trail trail;
+  Path path;
   Address value{};
   bool typed = false;  // known to be a pointer, and not just bytes that look like one
-  bool reference = false;
 };
 
-// Host addresses that a launch carries, less those that a type acquits.
-std::vector<Suspect> host_suspects(const PastLaunch& launch, const Evidence& evidence);
+// In the arguments, in device variables and in what small copies put behind them; less those that the host's types
+// or the kernel's PTX acquit. `when` is the moment of the launch.
+std::vector<Suspect> suspects_of(const Launch& launch, Moment when, const Evidence& evidence);
 
 }  // namespace cuvet

@@ -34,7 +34,7 @@ std::string_view likely_cause(int code) {
 }  // namespace
 
 Finding unchecked_error(const Failure& failure) {
-  const bool launch = failure.call.api == Api::runtime && contains(failure.call.name, "LaunchKernel");
+  const bool launch = failure.call.is_runtime_launch();
   const std::string code = status::name(failure.code, failure.call.api);
   Finding finding{.rule = "unchecked-error",
                   .stack = failure.call.stack,

@@ -55,7 +55,9 @@ const std::map<std::string, void (*)()> scenarios = {
      }},
     {"then_close_everything",
      [] {
-       oversized(); closefrom(0); require(chdir("/") == 0);
+       oversized();
+       closefrom(0);
+       require(chdir("/") == 0);
      }},
     {"then_fail",
      [] {

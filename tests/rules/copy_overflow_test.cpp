@@ -22,8 +22,8 @@ TEST_F(CopyOverflow, ExplainsARefusedUpload) {
 
 TEST_F(CopyOverflow, ReportsAHostOverrunBeforeTheCopyRuns) {
   const Address target = host_alloc(4, HostObject::Kind::global, "total");
-  checker.before_copy({next_call("cudaMemcpy"), {target, Claim::host}, Side{device_alloc(8), Claim::device}, 8},
-                      thread);
+  checker.copies().before({next_call("cudaMemcpy"), {target, Claim::host}, Side{device_alloc(8), Claim::device}, 8},
+                          thread);
   EXPECT_THAT(written(), OneFinding("writes 4 bytes past the end of the host's global `total`", "error"));
 }
 

@@ -37,7 +37,7 @@ Call Program::next_call(std::string_view name, Api api) { return {name, api, Sta
 
 Address Program::allocate(Allocation::Kind kind, Bytes size, std::string name) {
   const Address start{std::exchange(next_device_, next_device_ + (size + 511) / 512 * 512)};
-  checker.allocated({kind, start, size, next_call("cudaMalloc").stack, {}, std::move(name)});
+  checker.model().memory.add({kind, start, size, next_call("cudaMalloc").stack, {}, std::move(name)});
   return start;
 }
 
@@ -51,8 +51,8 @@ Address Program::host_alloc(Bytes size, HostObject::Kind kind, std::string name)
 void Program::copy(Copy event, int result) {
   event.call = next_call(event.from ? "cudaMemcpy" : "cudaMemset");
   event.stream = stream;
-  checker.before_copy(event, thread);
-  checker.after_copy(event, result, checker.model().timeline.now(), thread);
+  checker.copies().before(event, thread);
+  checker.copies().after(event, result, checker.model().timeline.now(), thread);
   if (result != 0) checker.failed({event.call, result}, thread);
 }
 
@@ -70,7 +70,7 @@ void Program::launch(const std::shared_ptr<Kernel>& k, std::vector<Address> argu
                      c,
                      stream,
                      {reinterpret_cast<const std::uint8_t*>(arguments.data()), 8 * arguments.size()}};
-  checker.launched(event, result, false, thread);
+  checker.launches().launched(event, result, false, thread);
   if (result != 0) checker.failed({event.call, result}, thread);
 }
 

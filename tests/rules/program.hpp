@@ -40,7 +40,7 @@ class Program : public testing::Test, private World, private Sink {
   void launch(const std::shared_ptr<Kernel>& k, std::vector<Address> arguments, Configuration c = {}, int result = 0);
 
   void fail(std::string_view name, int code, Api api = Api::runtime);
-  void get_last_error(int code) { checker.last_error_fetched(code, thread); }
+  void get_last_error(int code) { checker.failures().fetched(code, thread); }
   void synchronize() { checker.model().timeline.context_finished({}, checker.model().timeline.now()); }
   void fault(int code = status::illegal_address) { checked().fail("cudaDeviceSynchronize", code); }
 

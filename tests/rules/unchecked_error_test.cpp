@@ -55,7 +55,7 @@ TEST_F(UncheckedError, AcceptsAFailureInsideALibrary) {
 TEST_F(UncheckedError, IsNotFetchedByAnotherThread) {
   fail("cudaSetDevice", status::invalid_device);
   ThreadState other;
-  checker.last_error_fetched(status::invalid_device, other);
+  checker.failures().fetched(status::invalid_device, other);
   EXPECT_THAT(findings(), OneFinding("unchecked-error", "cudaSetDevice"));
 }
 

@@ -43,7 +43,7 @@ TEST_F(Timelines, NeverGivesOneLaunchTheArgumentsOfAnother) {
   for (unsigned i = 1; i <= 400; ++i) launch(legacy, Blob(30000, static_cast<std::uint8_t>(i)));
   std::size_t kept = 0;
   for (const PastLaunch* past : timeline.unfinished({})) {
-    const auto arguments = timeline.arguments(*past);
+    const auto arguments = timeline.launch_of(*past).arguments;
     if (arguments.empty()) continue;
     ++kept;
     EXPECT_EQ(std::count(arguments.begin(), arguments.end(), static_cast<std::uint8_t>(past->sequence)), 30000);

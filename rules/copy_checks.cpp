@@ -1,0 +1,89 @@
+#include "rules/copy_checks.hpp"
+
+#include "rules/rules.hpp"
+
+namespace cuvet {
+namespace {
+
+const Allocation* allocation_of(const Side& side, const Memory& memory) {
+  return side.claim != Claim::array ? memory.find(side.address) : nullptr;
+}
+
+// Follows the copies that cover a buffer piece by piece from its start. A first piece is partial until a second comes.
+void track(std::optional<PartialCopy>& partial, const Copy& copy, const Side& side, const Allocation& buffer,
+           Reporter& reporter) {
+  const Bytes offset = side.address - buffer.start;
+  if (partial && (offset + copy.extent(side) <= partial->size)) return;
+  if (partial) reporter.withdraw(std::exchange(partial, std::nullopt)->finding);
+  if (offset == 0 && copy.is_linear() && copy.width < buffer.size)
+    partial = {copy.call.name, copy.call.stack, copy.width, !copy.from};
+}
+
+}  // namespace
+
+void CopyChecks::before(const Copy& copy, ThreadState& thread) {
+  if (context_.faulted) return;
+  const Verdict verdict = rules::host_copy_overflow(copy, context_.evidence);
+  // A copy that CUDA is about to refuse touches nothing, and the refusal is what the user needs explained.
+  if (!verdict || rules::device_copy_overflow(copy, true, context_.evidence)) return;
+  context_.reporter.report(*verdict);
+  thread.reported = true;
+}
+
+Verdict CopyChecks::judge(const Copy& copy, bool failed) {
+  Verdict direction = rules::copy_direction(copy, failed, context_.evidence);
+  if (direction && direction->level == Level::error) return direction;
+  if (Verdict overflow = rules::device_copy_overflow(copy, failed, context_.evidence)) return overflow;
+  return direction;
+}
+
+void CopyChecks::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
+  if (!context_.can_judge(result)) return;
+  const bool failed = result != status::success, reported = thread.reported;
+  thread.reported = reported && failed;
+  if (!reported) context_.settle(judge(copy, failed), result, static_cast<std::uint64_t>(copy.call.stack), thread);
+  if (failed || copy.extent(copy.to) == 0) return;
+
+  const Memory& memory = context_.model.memory;
+  const Allocation* target = allocation_of(copy.to, memory);
+  const Allocation* source = copy.from ? allocation_of(*copy.from, memory) : nullptr;
+  if (target != nullptr) note_write(copy, *target, source);
+  const bool to_host =
+      target != nullptr ? target->is_on_host() : copy.to.claim == Claim::host || copy.to.claim == Claim::anywhere;
+  if (source == nullptr || source->is_on_host() || !to_host || copy.recorded) return;
+  // Only a blocking copy from the device to the host is sure to have waited for the launches before it.
+  if (!copy.asynchronous) context_.model.timeline.stream_finished(copy.stream, began);
+  note_download(copy, *source);
+}
+
+void CopyChecks::note_write(const Copy& copy, const Allocation& target, const Allocation* source) {
+  Memory& memory = context_.model.memory;
+  Contents& contents = memory.contents_of(target);
+  // A graph's copy may run at any later time.
+  contents.exposed = contents.exposed || copy.recorded;
+  const Bytes offset = copy.to.address - target.start;
+
+  // Pinned memory may still be filled in before an asynchronous copy runs.
+  const bool from_host =
+      copy.from && (source != nullptr ? source->is_on_host() && !copy.asynchronous
+                                      : copy.from->claim == Claim::host || copy.from->claim == Claim::anywhere);
+  const Blob bytes = from_host && copy.is_linear() && target.is_private() && !copy.recorded
+                         ? context_.evidence.world.read(copy.from->address, std::min(copy.width, Upload::max_bytes))
+                         : Blob();
+  contents.write(offset, copy.extent(copy.to), bytes, copy.call.stack, memory.tick());
+  if (target.is_private()) track(contents.partial, copy, copy.to, target, context_.reporter);
+}
+
+void CopyChecks::note_download(const Copy& copy, const Allocation& source) {
+  Memory& memory = context_.model.memory;
+  if (!memory.is_untouched_since(source, source.born) && context_.options.dry_run) context_.has_unreal_results = true;
+  if (!source.is_private() || source.contents == nullptr) return;
+  std::optional<PartialCopy>& partial = source.contents->partial_download;
+  track(partial, copy, *copy.from, source, context_.reporter);
+  if (!partial || partial->finding != FindingId::none) return;
+  if (const Verdict verdict = rules::size_mismatch_by_type(*partial, source, context_.evidence)) {
+    context_.reporter.hold(partial->finding = context_.reporter.draft(*verdict));
+  }
+}
+
+}  // namespace cuvet

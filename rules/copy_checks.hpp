@@ -1,0 +1,24 @@
+// Asks the rules about each copy and memset, and keeps track of what it wrote.
+#pragma once
+
+#include "rules/context.hpp"
+
+namespace cuvet {
+
+class CopyChecks {
+ public:
+  explicit CopyChecks(Context& context) : context_(context) {}
+
+  void before(const Copy& copy, ThreadState& thread);
+  // `began` is the number of launches made before the call.
+  void after(const Copy& copy, int result, Sequence began, ThreadState& thread);
+
+ private:
+  Verdict judge(const Copy& copy, bool failed);
+  void note_write(const Copy& copy, const Allocation& target, const Allocation* source);
+  void note_download(const Copy& copy, const Allocation& source);
+
+  Context& context_;
+};
+
+}  // namespace cuvet
