@@ -62,7 +62,8 @@ struct Gap {
 struct Finish {
   using Reply = bool;  // whether a finding reached --fail-on
   bool failed = false;
-  void serialize(auto& archive) { archive(failed); }
+  std::vector<KernelRow> kernels = {};
+  void serialize(auto& archive) { archive(failed, kernels); }
 };
 
 struct Demangle {

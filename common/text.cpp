@@ -76,6 +76,18 @@ std::string_view nearest(std::string_view word, const std::vector<std::string_vi
   return best == candidates.end() ? std::string_view() : *best;
 }
 
+std::string shorten(const std::string& name) {
+  if (name.size() <= 100) return name;
+  std::string result;
+  int depth = 0;
+  for (const char c : name) {
+    if (c == '>' && depth > 0) --depth;
+    if (depth == 0) result += c;
+    if (c == '<' && depth++ == 0) result += "...";
+  }
+  return depth == 0 ? result : name;
+}
+
 std::string printable(std::string_view input) {
   std::string result;
   for (const char c : input) {

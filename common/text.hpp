@@ -32,6 +32,9 @@ std::string_view nearest(std::string_view word, const std::vector<std::string_vi
 
 inline bool contains(std::string_view whole, std::string_view part) { return whole.find(part) != whole.npos; }
 
+// A name from a template library can fill a screen: the arguments of a long one give way to "<...>".
+std::string shorten(const std::string& name);
+
 // Control characters spelled out, so that a name cannot start a new line or steer a terminal.
 std::string printable(std::string_view input);
 

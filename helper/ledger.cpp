@@ -28,11 +28,12 @@ void Ledger::add_note(FindingId id, const BasicNote<Places>& note) {
   if (entry.written) outputs_.write(Update{name_of(id), tally(id).count, {{note.message, user_frames(note.stack)}}});
 }
 
-bool Ledger::finish(bool program_failed) {
+bool Ledger::finish(bool program_failed, const std::vector<KernelRow>& kernels) {
   for (const auto& [id, entry] : entries_) {
     publish(id, program_failed ? tally(id).on_failure : tally(id).on_success);
     if (entry.written && tally(id).count > 1) outputs_.write(Update{name_of(id), tally(id).count});
   }
+  for (const KernelRow& row : kernels) outputs_.write(row);
   summary_.calls = mailbox_.calls;
   summary_.launches = mailbox_.launches;
   summary_.copies = mailbox_.copies;

@@ -18,7 +18,7 @@ class Ledger {
   void gap(const std::string& what, bool is_call) { (is_call ? summary_.unmodelled : summary_.gaps).insert(what); }
 
   // Writes what was undecided, the counts and the summary. Returns whether a finding reached --fail-on.
-  bool finish(bool program_failed);
+  bool finish(bool program_failed, const std::vector<KernelRow>& kernels);
 
  private:
   struct Entry {

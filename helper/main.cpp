@@ -57,7 +57,7 @@ class Server {
   }
   bool answer(const message::Finish& m) {
     finished_ = true;
-    return ledger_ && ledger_->finish(m.failed);
+    return ledger_ && ledger_->finish(m.failed, m.kernels);
   }
   static std::string answer(const message::Demangle& m) { return demangle(m.name); }
   ResultUse answer(const message::ReadResultUse& m) { return result_use(space_.find(m.stack)); }

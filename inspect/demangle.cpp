@@ -50,6 +50,7 @@ TypeIndex add_type(Signature& signature, std::string_view spelling) {
   const std::string_view bare = unqualified(spelling);
   Type type{.name = std::string(bare), .size = builtin_size(bare)};
   if (type.size != 0) type.kind = Type::Kind::scalar;
+  type.floating = bare == "float" || bare == "double";
   if (bare.ends_with('*') || bare.ends_with('&')) {
     const std::string_view target = bare.substr(0, bare.size() - (bare.ends_with("&&") ? 2 : 1));
     type.kind = bare.ends_with('*') ? Type::Kind::pointer : Type::Kind::reference;

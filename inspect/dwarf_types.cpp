@@ -73,6 +73,7 @@ TypeIndex TypeReader::add(std::optional<Dwarf_Die> type, int depth) {
   const auto entry = [this, index]() -> Type& { return signature_.types[static_cast<std::size_t>(index)]; };
   if (tag == DW_TAG_base_type || tag == DW_TAG_enumeration_type) {
     entry().kind = Type::Kind::scalar;
+    entry().floating = number_attribute(bare, DW_AT_encoding) == std::uint64_t{DW_ATE_float};
   } else if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type) {
     const TypeIndex target = add(target_of(bare), depth + pointer_cost);
     entry() = {tag == DW_TAG_pointer_type ? Type::Kind::pointer : Type::Kind::reference, entry().name, 8, target};

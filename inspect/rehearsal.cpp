@@ -264,7 +264,7 @@ class Thread {
     const bool initial = reads && address.bits && memory_.is_initial(*address.bits, width);
     if (is_new) {
       result_.accesses.push_back({pointer->trail, Address{pointer->value}, id, which_, width, writes, initial,
-                                  address.bits.has_value(), at, at, at});
+                                  address.bits.has_value(), at, at, at, i.type().kind == 'f' ? i.type().bits / 8 : 0});
       if (recorded_.size() == max_accesses) steps_ = max_steps;
     }
     Access& access = result_.accesses[entry->second];

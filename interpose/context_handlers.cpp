@@ -20,6 +20,8 @@ void initialise(Intercepted& hook) {
 // Handles may be given out again.
 void forget(Intercepted& hook, Handle owner) {
   const Call call = hook.call();
+  hook.session->guards.forget(owner);
+  hook.session->markers.forget(owner);
   hook.with_checker([&](Checker& checker) {
     checker.destroyed(owner, call);
     hook.session->world.module_unloaded(owner);

@@ -1,4 +1,5 @@
 #include "interpose/handlers.hpp"
+#include "interpose/thorough.hpp"
 
 namespace cuvet {
 namespace {
@@ -23,10 +24,12 @@ void run(Intercepted& hook, std::span<Copy> copies, std::size_t stream_at, bool 
     for (const Copy& copy : copies) checker.copies().before(copy, this_thread.state);
     return checker.model().timeline.now();
   });
+  thorough::before_copy(hook, copies);
   const int result = hook.forward();
   hook.with_checker([&](Checker& checker) {
     for (const Copy& copy : copies) checker.copies().after(copy, result, began, this_thread.state);
   });
+  thorough::after_copy(hook, copies);
 }
 
 void run(Intercepted& hook, Copy copy, std::size_t stream_at, bool is_node = false) {

@@ -46,7 +46,7 @@ void driver_call(Intercepted& hook) {
   if (status::is_benign(result)) return;
   const Failure failure{hook.call(), result, caller_of(hook), session.driver.current_context(),
                         session.driver.error_text(result)};
-  hook.with_checker([&](Checker& checker) { checker.failed(failure, this_thread.state); });
+  session.locked([&] { session.failed(failure); });
 }
 
 // A dry run's refusal is cuvet's shortcoming and not the program's mistake, so it is named and never judged.
@@ -95,8 +95,8 @@ void* next_dlsym(void*, const char* name) {
 
 Handler handler_for(std::string_view name) {
   if (name.starts_with("cuGetProcAddress")) return proc_address;
-  for (const auto table :
-       {launch_handlers, graph_handlers, copy_handlers, memory_handlers, stream_handlers, context_handlers}) {
+  for (const auto table : {launch_handlers, graph_handlers, copy_handlers, memory_handlers, stream_handlers,
+                           context_handlers, thorough_handlers}) {
     for (const HandlerRow& row : table()) {
       if (row.name == name) return row.handler;
     }
@@ -106,7 +106,7 @@ Handler handler_for(std::string_view name) {
 
 }  // namespace cuvet
 
-extern "C" cuvet::Word cuvet_dispatch(unsigned index, const cuvet::Word* registers, const cuvet::Word* frame) noexcept {
+extern "C" cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, const cuvet::Word* frame) noexcept {
   using namespace cuvet;
   const int saved = errno;
   const Entry& entry = entry_at(index);

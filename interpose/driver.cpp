@@ -91,6 +91,7 @@ std::optional<Limits> Driver::limits(const Launch& launch) const {
   limits.opt_in_shared = of_device(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   limits.local = of_kernel(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   limits.multiprocessors = of_device(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  limits.multiprocessor_threads = of_device(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
   limits.supports_clusters = of_device(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0;
 
   // No query gives these three. They are the CUDA programming guide's.
@@ -104,7 +105,7 @@ std::optional<Limits> Driver::limits(const Launch& launch) const {
   }
   const Configuration& c = launch.configuration;
   int blocks = 0;
-  if (c.cooperative && c.block.volume() <= limits.kernel_threads) {
+  if (c.block.volume() != 0 && c.block.volume() <= limits.kernel_threads) {
     resident_blocks(&blocks, function, static_cast<int>(c.block.volume()), c.shared);
   }
   limits.resident_blocks = static_cast<std::uint64_t>(blocks);

@@ -1,4 +1,4 @@
-// cuvet's own calls into the driver. They pass no hook, and all but push_context and pop_context only read.
+// cuvet's own calls into the driver. They pass no hook.
 #pragma once
 
 #include <cuda.h>
@@ -33,11 +33,28 @@ T to_driver(Handle handle) {
   return reinterpret_cast<T>(static_cast<std::uintptr_t>(handle));
 }
 
+inline CUstream to_driver(const Stream& stream) {
+  return stream.per_thread ? CU_STREAM_PER_THREAD : to_driver<CUstream>(stream.handle);
+}
+
 #define CUVET_SPELLING(function) #function
 #define CUVET_CALLS(member, function) \
   DriverFunction<decltype(function)> member { CUVET_SPELLING(function) }
 
 struct Driver {
+  // While one lives, this thread's allocations and waits do not break a capture on another thread.
+  class Relaxed {
+   public:
+    explicit Relaxed(const Driver& driver) : driver_(driver) { driver_.exchange_capture_mode(&mode_); }
+    Relaxed(const Relaxed&) = delete;
+    Relaxed& operator=(const Relaxed&) = delete;
+    ~Relaxed() { driver_.exchange_capture_mode(&mode_); }
+
+   private:
+    const Driver& driver_;
+    CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  };
+
   [[nodiscard]] Handle current_context() const;
   [[nodiscard]] int device_attribute(CUdevice_attribute which) const;  // of the current device; 0 if unknown
   [[nodiscard]] std::optional<Allocation> pointer_attributes(Address address) const;
@@ -71,6 +88,17 @@ struct Driver {
   CUVET_CALLS(node_type, cuGraphNodeGetType);
   CUVET_CALLS(node_kernel, cuGraphKernelNodeGetParams);
   CUVET_CALLS(node_graph, cuGraphChildGraphNodeGetGraph);
+
+  // Only --thorough makes these.
+  CUVET_CALLS(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
+  CUVET_CALLS(allocate_pinned, cuMemHostAlloc);
+  CUVET_CALLS(free, cuMemFree);
+  CUVET_CALLS(create_stream, cuStreamCreate);
+  CUVET_CALLS(write_value, cuStreamWriteValue64);
+  CUVET_CALLS(upload, cuMemcpyHtoDAsync);
+  CUVET_CALLS(download, cuMemcpyDtoHAsync);
+  CUVET_CALLS(wait_for_stream, cuStreamSynchronize);
+  CUVET_CALLS(wait_for_context, cuCtxSynchronize);
 };
 
 }  // namespace cuvet

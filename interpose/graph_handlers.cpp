@@ -1,5 +1,6 @@
 #include "interpose/handlers.hpp"
 #include "interpose/startup.hpp"
+#include "interpose/thorough.hpp"
 
 namespace cuvet {
 namespace {
@@ -148,6 +149,7 @@ void launch(Intercepted& hook, Handle executable, CUstream handle) {
   count(hook.session->remote.mailbox().launches, hook.with_checker([&](Checker& checker) {
     return checker.launches().graph_launched(executable, call, stream);
   }));
+  thorough::after_launch(hook, stream);
 }
 
 using KernelV1 = CUDA_KERNEL_NODE_PARAMS_v1;

@@ -42,7 +42,7 @@ Stream Intercepted::stream(CUstream handle) const {
 bool Intercepted::is_capturing(const Stream& stream) const {
   if (session->captures.load(std::memory_order_relaxed) == 0 || stream.handle == Stream::legacy) return false;
   CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-  session->driver.is_capturing(stream.per_thread ? CU_STREAM_PER_THREAD : to_driver<CUstream>(stream.handle), &state);
+  session->driver.is_capturing(to_driver(stream), &state);
   return state != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 

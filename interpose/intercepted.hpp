@@ -11,11 +11,23 @@ namespace cuvet {
 class Intercepted {
  public:
   // `frame` points at the return address; the stack arguments lie above it.
-  Intercepted(const Entry& entry, const Word* registers, const Word* frame)
+  Intercepted(const Entry& entry, Word* registers, const Word* frame)
       : entry_(entry), registers_(registers), frame_(frame), errno_(errno) {}
 
   // Makes the real call, once, and returns its result.
   int forward();
+  // For --thorough, which alone may change a call: an argument among the first six, a second try, or a result in
+  // place of the real call.
+  void set_argument(std::size_t index, Word value) { registers_[index] = value; }
+  void forward_again() {
+    forwarded_ = false;
+    forward();
+  }
+  void answer(int result) {
+    forwarded_ = true;
+    result_ = static_cast<Word>(result);
+  }
+
   // What the hook returns. It restores errno.
   Word finish();
 
@@ -50,7 +62,7 @@ class Intercepted {
 
  private:
   const Entry& entry_;
-  const Word* registers_;
+  Word* registers_;
   const Word* frame_;
   int errno_;
   bool forwarded_ = false;

@@ -1,5 +1,6 @@
 #include "interpose/handlers.hpp"
 #include "interpose/startup.hpp"
+#include "interpose/thorough.hpp"
 
 namespace cuvet {
 namespace {
@@ -36,8 +37,12 @@ void gather(const std::vector<Slot>& slots, void** parameters, const Packed& pac
 void launch(Intercepted& hook, Handle function, const Configuration& configuration, std::optional<CUstream> stream,
             void** parameters, void** extra) {
   this_thread.reached_driver = true;
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point began = hook.session->times_launches ? Clock::now() : Clock::time_point();
   const int result = hook.forward();
+  const Clock::duration took = hook.session->times_launches ? Clock::now() - began : Clock::duration();
   Launch event{hook.call(), nullptr, configuration, hook.stream(stream.value_or(nullptr))};
+  event.microseconds = static_cast<std::uint64_t>(took / std::chrono::microseconds(1));
   const bool recorded = !stream || hook.is_capturing(event.stream);
   if (!recorded) {
     count(hook.session->remote.mailbox().launches);
@@ -58,6 +63,7 @@ void launch(Intercepted& hook, Handle function, const Configuration& configurati
     }
     checker.launches().launched(event, result, recorded, this_thread.state);
   });
+  if (result == CUDA_SUCCESS && !recorded) thorough::after_launch(hook, event.stream);
 }
 
 void plain(Intercepted& hook, Handle function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,

@@ -1,5 +1,6 @@
 #include "interpose/handlers.hpp"
 #include "interpose/runtime_tap.hpp"
+#include "interpose/thorough.hpp"
 
 namespace cuvet {
 namespace {
@@ -16,6 +17,7 @@ void record(Intercepted& hook, Kind kind, Address start, Bytes size) {
 
 template <Kind kind>
 void allocate(Intercepted& hook, const Address* start, Bytes size) {
+  if (kind == Kind::device) thorough::allocate(hook, start, size);
   if (hook.forward() == CUDA_SUCCESS) record(hook, kind, *start, size);
 }
 
@@ -56,13 +58,20 @@ void symbol(Intercepted& hook, const Address* start, const Bytes* size, Handle m
 // if the call fails.
 void release(Intercepted& hook, Address start) {
   const Call call = hook.call();
+  thorough::review_copies(hook, start);
+  thorough::before_free(hook, start);
   const bool recorded = hook.with_model([&](Model& model) {
     const Allocation* known = model.memory.find(start);
     if (known == nullptr || known->start != start || known->kind == Kind::graph) return false;
     model.memory.free(start, call);
     return true;
   });
-  if (hook.forward() != CUDA_SUCCESS && recorded) hook.with_model([&](Model& model) { model.memory.restore(start); });
+  const int result = hook.forward();
+  if (result == CUDA_SUCCESS) return;
+  hook.with_checker([&](Checker& checker) {
+    if (recorded) checker.model().memory.restore(start);
+    checker.free_refused(call, start, result, this_thread.state);
+  });
 }
 
 // Another process, a network card or a stream operation may write this memory from now on.

@@ -4,16 +4,23 @@
 #include <map>
 
 #include "interpose/driver.hpp"
+#include "interpose/guard_zones.hpp"
 #include "interpose/host_objects.hpp"
 #include "interpose/loaded_files.hpp"
+#include "interpose/markers.hpp"
 #include "interpose/remote.hpp"
 
 namespace cuvet {
 
 class ProcessWorld final : public World {
  public:
-  ProcessWorld(const Driver& driver, Remote& remote, Stacks& stacks)
-      : driver_(driver), remote_(remote), stacks_(stacks), objects_(remote, stacks) {}
+  ProcessWorld(const Driver& driver, Remote& remote, Stacks& stacks, GuardZones& guards, Markers& markers)
+      : driver_(driver),
+        remote_(remote),
+        stacks_(stacks),
+        guards_(guards),
+        markers_(markers),
+        objects_(remote, stacks) {}
 
   // A module or library was loaded from an image, and a kernel was looked up in one.
   void module_loaded(Handle module, Image image) { modules_[module] = {std::move(image)}; }
@@ -27,7 +34,10 @@ class ProcessWorld final : public World {
   // Mappings change between calls, so a snapshot serves one event.
   void end_event() { map_.reset(); }
 
-  std::optional<Allocation> ask_driver(Address address) override { return driver_.pointer_attributes(address); }
+  std::optional<Allocation> ask_driver(Address address) override {
+    return guards_.as_asked_for(driver_.pointer_attributes(address), address);
+  }
+  bool has_passed(Marker marker) override { return markers_.has_passed(marker); }
   std::optional<Limits> limits(const Launch& launch) override { return driver_.limits(launch); }
   bool device_reaches_host() override;
   bool host_reaches_managed() override;
@@ -54,6 +64,8 @@ class ProcessWorld final : public World {
   const Driver& driver_;
   Remote& remote_;
   Stacks& stacks_;
+  GuardZones& guards_;
+  Markers& markers_;
   HostObjects objects_;
   std::optional<MemoryMap> map_;
   std::optional<bool> reaches_host_;

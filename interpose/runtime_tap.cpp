@@ -56,7 +56,7 @@ void leave(int result) {
         result == status::invalid_value) {
       refused_symbol_copy(*session, call, result, thread);
     }
-    session->checker.failed(failure, thread.state);
+    session->failed(failure);
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/log.hpp"
 #include "common/process.hpp"
+#include "interpose/crashes.hpp"
 #include "interpose/heap.hpp"
 #include "interpose/startup.hpp"
 
@@ -23,7 +24,7 @@ Session::Session()
     : options(process_options()),
       stacks(installation().bundled("libunwind.so.8"), options.stack_depth),
       remote(installation().bundled("cuvet-helper"), stacks),
-      world(driver, remote, stacks),
+      world(driver, remote, stacks, guards, markers),
       checker(options, world, remote),
       pid_(getpid()) {}
 
@@ -36,6 +37,7 @@ Session* Session::start() {
       if (!heap::is_recording()) session->gap("the bounds of heap blocks: the program's allocator is not glibc's");
       if (session->driver.version && !session->driver.kernel_parameter)
         session->gap("launches: the driver is older than CUDA 12.4");
+      watch_crashes();
       log::info("checking");
       current_ = session;
     } catch (const std::exception& error) {
@@ -68,11 +70,19 @@ bool Session::finish(bool program_failed) {
   bool fails = false;
   guarded([&] {
     session->locked([&] {
-      if (current() != nullptr) fails = session->remote.ask(message::Finish{program_failed});
+      if (current() == nullptr) return;
+      // A program that gives up does not tidy up first.
+      if (!program_failed) session->checker.report_leaks();
+      fails = session->remote.ask(message::Finish{program_failed, session->checker.launches().kernel_table()});
       current_ = nullptr;
     });
   });
   return fails;
+}
+
+void Session::failed(const Failure& failure) {
+  if (status::is_sticky(failure.code)) markers.report_progress(checker.model().timeline);
+  checker.failed(failure, this_thread.state);
 }
 
 std::shared_ptr<const Kernel> Session::kernel(Handle handle) {

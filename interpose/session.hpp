@@ -53,6 +53,9 @@ class Session {
   std::shared_ptr<const Kernel> kernel(Handle handle);
   void forget_kernels() { kernels_.clear(); }
 
+  // With the lock held.
+  void failed(const Failure& failure);
+
   void gap(const std::string& what) {
     locked([&] { remote.gap(what); });
   }
@@ -60,13 +63,17 @@ class Session {
   const Options& options;
   const bool audits_calls = options.enabled.contains("unchecked-call");
   const Driver driver;
+  const bool times_launches = options.enabled.contains("launch-queue-full");
   Stacks stacks;
+  GuardZones guards{driver};
+  Markers markers{driver};
   std::atomic<int> captures = 0;  // begun and not known to have ended
 
   // The lock guards the rest, but for the counters in the mailbox.
   Remote remote;
   ProcessWorld world;
   Checker checker;
+  Sequence guards_seen_until = 0;
   Blob argument_buffer;  // reused, so that a launch allocates nothing
   std::map<CUdevice, Handle> primary_contexts;
   std::unordered_map<Address, Address> symbols;  // the device address of each host-side symbol

@@ -13,7 +13,7 @@
 #include "common/process.hpp"
 #include "dryrun/stand_in.hpp"
 #include "interpose/heap.hpp"
-#include "interpose/session.hpp"
+#include "interpose/thorough.hpp"
 
 namespace cuvet {
 namespace {
@@ -76,9 +76,7 @@ void wait_for_launches() {
       auto* context = to_driver<CUcontext>(stream.context);
       if (driver.push_context(context) != CUDA_SUCCESS) continue;
       CUresult result = CUDA_SUCCESS;
-      while ((result =
-                  driver.query_stream(stream.per_thread ? CU_STREAM_PER_THREAD : to_driver<CUstream>(stream.handle))) ==
-                 CUDA_ERROR_NOT_READY &&
+      while ((result = driver.query_stream(to_driver(stream))) == CUDA_ERROR_NOT_READY &&
              std::chrono::steady_clock::now() < deadline) {
         std::this_thread::sleep_for(std::chrono::microseconds(200));
       }
@@ -86,9 +84,10 @@ void wait_for_launches() {
         if (result == CUDA_ERROR_NOT_READY) session->remote.gap("kernels that were still running at exit");
         if (result == CUDA_SUCCESS) session->checker.model().timeline.stream_finished(stream, began);
         if (status::is_sticky(result)) {
-          session->checker.failed({{}, result, Failure::Caller::library, stream.context}, this_thread.state);
+          session->failed({{}, result, Failure::Caller::library, stream.context});
         }
       });
+      thorough::inspect_guards(*session, StackId::none);
       driver.pop_context(&context);
     }
   });

@@ -1,5 +1,6 @@
 // Streams, events and captures: what tells that a launch has finished.
 #include "interpose/handlers.hpp"
+#include "interpose/thorough.hpp"
 
 namespace cuvet {
 namespace {
@@ -8,7 +9,10 @@ namespace {
 template <class Finish>
 void wait(Intercepted& hook, Finish finish) {
   const Sequence began = hook.with_model([](Model& model) { return model.timeline.now(); });
-  if (hook.forward() == CUDA_SUCCESS) hook.with_model([&](Model& model) { finish(model.timeline, began); });
+  thorough::review_copies(hook);
+  if (hook.forward() != CUDA_SUCCESS) return;
+  hook.with_model([&](Model& model) { finish(model.timeline, began); });
+  if (hook.session->options.thorough) thorough::inspect_guards(*hook.session, hook.call().stack);
 }
 
 void wait_for_stream(Intercepted& hook, CUstream handle) {
@@ -24,7 +28,19 @@ void wait_for_context(Intercepted& hook, Handle context) {
 void wait_for_current_context(Intercepted& hook) { wait_for_context(hook, Handle::none); }
 
 void wait_for_event(Intercepted& hook, Handle event) {
-  if (hook.forward() == CUDA_SUCCESS) hook.with_model([&](Model& model) { model.timeline.event_finished(event); });
+  wait(hook, [event](Timeline& timeline, Sequence) { timeline.event_finished(event); });
+}
+
+void order_after_event(Intercepted& hook, CUstream handle, Handle event) {
+  const Stream stream = hook.stream(handle);
+  if (!hook.is_capturing(stream))
+    hook.with_model([&](Model& model) { model.timeline.stream_waits_for(stream, event); });
+}
+
+template <std::size_t position>
+void order_after_unknown(Intercepted& hook) {
+  const Stream stream = hook.stream(hook.argument<CUstream>(position));
+  hook.with_model([&](Model& model) { model.timeline.stream_waits_for_unknown(stream); });
 }
 
 void record_event(Intercepted& hook, Handle event, CUstream handle) {
@@ -63,6 +79,10 @@ constexpr HandlerRow rows[] = {
     {"cuCtxSynchronize_v2", typed<wait_for_context>},
     {"cuEventSynchronize", typed<wait_for_event>},
     {"cuEventQuery", typed<wait_for_event>},
+    {"cuStreamWaitEvent", typed<order_after_event>},
+    {"cuStreamWaitValue32_v2", order_after_unknown<0>},
+    {"cuStreamWaitValue64_v2", order_after_unknown<0>},
+    {"cuWaitExternalSemaphoresAsync", order_after_unknown<3>},
     {"cuEventRecord", typed<record_event>},
     {"cuEventRecordWithFlags", typed<record_event>},
     {"cuEventDestroy_v2", typed<destroy_event>},

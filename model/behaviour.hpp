@@ -74,9 +74,11 @@ struct Access {
   bool reads_initial = false;  // bytes that no thread of this launch can have written yet
   bool exact = true;           // if not, the offset from the pointer is unknown and the addresses mean nothing
   Address first{}, lowest{}, highest{};
+  std::uint32_t float_size = 0;  // of each element, if the instruction says that they are floating-point
 
   void serialize(auto& archive) {
-    archive(trail, pointer, instruction, thread, width, writes, reads_initial, exact, first, lowest, highest);
+    archive(trail, pointer, instruction, thread, width, writes, reads_initial, exact, first, lowest, highest,
+            float_size);
   }
 };
 

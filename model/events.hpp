@@ -35,6 +35,7 @@ struct Launch {
   Stream stream = {};
   std::span<const std::uint8_t> arguments = {};  // laid out as Kernel::slots says
   std::optional<Bytes> packed_size = {};         // the size given with a packed `extra` buffer
+  std::uint64_t microseconds = 0;                // that the call took, if launch-queue-full asks
 };
 
 // Where a copy says that one of its ends lies.

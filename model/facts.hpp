@@ -30,9 +30,10 @@ struct Type {
   Bytes size = 0;              // 0 if unknown
   TypeIndex target = no_type;  // what a pointer points to; an array's element
   std::vector<Field> fields = {};
+  bool floating = false;
 
   [[nodiscard]] bool is_address() const { return kind == Kind::pointer || kind == Kind::reference; }
-  void serialize(auto& archive) { archive(kind, name, size, target, fields); }
+  void serialize(auto& archive) { archive(kind, name, size, target, fields, floating); }
 };
 
 // A kernel's parameters as the host sees them.

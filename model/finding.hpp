@@ -49,6 +49,21 @@ struct Fate {
   Level on_failure = Level::none;  // a non-zero status or a signal
 };
 
+// A line of the closing table of --kernels.
+struct KernelRow {
+  std::string name;
+  std::uint64_t launches = 0;
+  Bytes parameters = 0;
+  std::uint64_t registers = 0;
+  Bytes shared = 0, local = 0;
+  std::uint64_t largest_block = 0;
+  std::uint64_t occupancy = 0;  // in percent, with the block of its first launch
+
+  void serialize(auto& archive) {
+    archive(name, launches, parameters, registers, shared, local, largest_block, occupancy);
+  }
+};
+
 // Where findings go. A draft is kept outside the process, so that it survives a crash.
 class Sink {
  public:

@@ -47,6 +47,7 @@ struct Limits {
   std::optional<Dim3> required_cluster;
   std::uint64_t max_cluster = 0;
   std::uint64_t multiprocessors = 0;
+  std::uint64_t multiprocessor_threads = 0;
   std::uint64_t resident_blocks = 0;  // per multiprocessor, for this launch's block; 0 if unknown
 };
 

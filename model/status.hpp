@@ -30,6 +30,7 @@ inline constexpr int not_ready = 600;
 inline constexpr int illegal_address = 700;
 inline constexpr int peer_access_already_enabled = 704;
 inline constexpr int device_assert = 710;
+inline constexpr int not_registered = 713;
 inline constexpr int not_supported = 801;
 inline constexpr int capture_unsupported = 900;
 

@@ -29,7 +29,10 @@ PastLaunch& Timeline::add(const Launch& launch) {
            .arguments_at = arguments_end_,
            .argument_bytes = size};
   arguments_end_ += size;
-  streams_[launch.stream].launched = now_;
+  Progress& progress = streams_[launch.stream];
+  progress.queued = progress.launched > progress.finished ? progress.queued + 1 : 1;
+  progress.launched = now_;
+  if (streams_.size() > 1) stream_used(launch.stream);
   return entry;
 }
 
@@ -56,15 +59,76 @@ void Timeline::stream_destroyed(Stream stream) {
   if (found->second.launched <= found->second.finished) streams_.erase(found);
 }
 
+Timeline::Clock Timeline::clock_of(Stream stream) const {
+  Clock clock;
+  const auto include = [&](const Stream& other, const Progress& progress) {
+    if (progress.launched > progress.finished) clock[other] = progress.launched;
+    for (const auto& [earlier, launch] : progress.after) clock[earlier] = std::max(clock[earlier], launch);
+  };
+  const auto own = streams_.find(stream);
+  const bool is_legacy = stream.handle == Stream::legacy, blocking = own == streams_.end() || own->second.blocking;
+  if (is_legacy) {
+    for (const auto& [other, progress] : streams_) {
+      if (other.context == stream.context && progress.blocking) include(other, progress);
+    }
+    return clock;
+  }
+  if (own != streams_.end()) include(stream, own->second);
+  if (const auto legacy = streams_.find({stream.context}); blocking && legacy != streams_.end())
+    include(legacy->first, legacy->second);
+  return clock;
+}
+
+void Timeline::stream_used(Stream stream) {
+  if (stream.handle != Stream::legacy) return;
+  Clock& after = streams_[stream].after;
+  for (const auto& [other, progress] : streams_) {
+    if (other == stream || other.context != stream.context || !progress.blocking) continue;
+    if (progress.launched > progress.finished) after[other] = progress.launched;
+    for (const auto& [earlier, launch] : progress.after) after[earlier] = std::max(after[earlier], launch);
+  }
+}
+
+void Timeline::event_recorded(Handle event, Stream stream) {
+  stream_used(stream);
+  events_[event] = clock_of(stream);
+}
+
+void Timeline::stream_waits_for(Stream stream, Handle event) {
+  const auto recorded = events_.find(event);
+  if (recorded == events_.end()) return stream_waits_for_unknown(stream);
+  Clock& after = streams_[stream].after;
+  for (const auto& [other, launch] : recorded->second) after[other] = std::max(after[other], launch);
+  // What has finished needs no waiting for, and streams come and go.
+  std::erase_if(after, [this](const auto& entry) {
+    const auto other = streams_.find(entry.first);
+    return other == streams_.end() || other->second.finished >= entry.second;
+  });
+  stream_used(stream);
+}
+
+void Timeline::finish(const Clock& clock, Sequence until) {
+  for (const auto& [stream, launch] : clock) {
+    if (const auto found = streams_.find(stream); found != streams_.end()) {
+      found->second.finished = std::max(found->second.finished, std::min(launch, until));
+    }
+  }
+}
+
 void Timeline::stream_finished(Stream stream, Sequence until) {
-  const auto finish = [until](Progress& progress) { progress.finished = std::max(progress.finished, until); };
-  if (stream.handle != Stream::legacy) {
-    if (const auto found = streams_.find(stream); found != streams_.end()) finish(found->second);
-    return;
+  // A blocking stream waits for the legacy stream only when it has work of its own.
+  Clock clock = clock_of(stream);
+  if (const auto legacy = clock.find({stream.context}); stream.handle != Stream::legacy && legacy != clock.end()) {
+    const auto own = streams_.find(stream);
+    clock = own != streams_.end() ? own->second.after : Clock();
+    clock[stream] = until;
   }
-  for (auto& [other, progress] : streams_) {
-    if (other.context == stream.context && progress.blocking) finish(progress);
-  }
+  finish(clock, until);
+}
+
+void Timeline::stream_reached(Stream stream, Sequence launch) {
+  finish({{stream, launch}}, launch);
+  if (const auto found = streams_.find(stream); found != streams_.end()) found->second.marked = is_marked_ = true;
 }
 
 void Timeline::context_finished(Handle context, Sequence until) {
@@ -77,21 +141,57 @@ void Timeline::context_finished(Handle context, Sequence until) {
 }
 
 void Timeline::event_finished(Handle event) {
-  if (const auto found = events_.find(event); found != events_.end()) {
-    stream_finished(found->second.first, found->second.second);
-  }
+  if (const auto found = events_.find(event); found != events_.end()) finish(found->second, now_);
 }
 
 std::vector<const PastLaunch*> Timeline::unfinished(Handle context) const {
   std::vector<const PastLaunch*> result;
+  std::map<Stream, const PastLaunch*> running;
   for (Sequence index = now_ - ring_.size(); index < now_; ++index) {
     const PastLaunch& launch = ring_[index % capacity];
     const auto stream = streams_.find(launch.stream);
-    if (launch.stream.context == context && stream != streams_.end() && launch.sequence > stream->second.finished) {
-      result.push_back(&launch);
-    }
+    if (launch.stream.context != context || stream == streams_.end() || launch.sequence <= stream->second.finished)
+      continue;
+    // One marker follows all the nodes of a graph.
+    const PastLaunch& head = *running.try_emplace(launch.stream, &launch).first->second;
+    const bool with_head = &head == &launch || (head.graph_launch != StackId::none && head.when == launch.when);
+    if (with_head || !stream->second.marked) result.push_back(&launch);
   }
   return result;
+}
+
+std::vector<const PastLaunch*> Timeline::newest_since(Sequence since) const {
+  std::vector<const PastLaunch*> result;
+  for (Sequence index = now_; index > std::max(since, now_ - ring_.size()); --index)
+    result.push_back(&ring_[(index - 1) % capacity]);
+  return result;
+}
+
+std::vector<const PastLaunch*> Timeline::not_ordered_before(Stream stream, std::size_t most) const {
+  Clock clock = clock_of(stream);
+  // A wait for something unknown is passed on by events, which a clock cannot tell: so any such wait counts for all.
+  Sequence unknown = 0, oldest = now_;
+  for (const auto& [other, progress] : streams_) {
+    unknown = std::max(unknown, progress.after_all);
+    Sequence& ordered = clock[other] = std::max(clock[other], progress.finished);
+    if (progress.launched > ordered) oldest = std::min(oldest, ordered);
+  }
+  std::vector<const PastLaunch*> result;
+  for (Sequence index = now_; index > std::max({oldest, unknown, now_ - ring_.size()}) && result.size() < most;
+       --index) {
+    const PastLaunch& launch = ring_[(index - 1) % capacity];
+    const auto ordered = clock.find(launch.stream);
+    if (streams_.contains(launch.stream) && launch.sequence > ordered->second) result.push_back(&launch);
+  }
+  return result;
+}
+
+Sequence Timeline::last_launch(Stream stream) const {
+  return streams_.contains(stream) ? streams_.at(stream).launched : 0;
+}
+
+std::uint64_t Timeline::queued(Stream stream) const {
+  return streams_.contains(stream) ? streams_.at(stream).queued : 0;
 }
 
 bool Timeline::lost_unfinished(Handle context) const {

@@ -36,34 +36,63 @@ class Timeline {
 
   void stream_created(Stream stream, bool blocking);
   void stream_destroyed(Stream stream);
-  void event_recorded(Handle event, Stream stream) { events_[event] = {stream, now_}; }
+  void event_recorded(Handle event, Stream stream);
+  void stream_waits_for(Stream stream, Handle event);
+  // The stream waits for something that no hook sees, which may come after any launch so far.
+  void stream_waits_for_unknown(Stream stream) { streams_[stream].after_all = now_; }
+  // Work on the legacy default stream orders all blocking streams.
+  void stream_used(Stream stream);
   void event_destroyed(Handle event) { events_.erase(event); }
 
   // `until` is the time at which the program began to wait.
   void stream_finished(Stream stream, Sequence until);
   void context_finished(Handle context, Sequence until);
   void event_finished(Handle event);
+  // After a fault, from a marker: the launch after this one was running, and those behind it had not begun.
+  void stream_reached(Stream stream, Sequence launch);
 
   // The launches of a context that are not known to have finished, oldest first.
   [[nodiscard]] std::vector<const PastLaunch*> unfinished(Handle context) const;
   [[nodiscard]] bool lost_unfinished(Handle context) const;
   [[nodiscard]] std::vector<Stream> busy_streams() const;
+  [[nodiscard]] bool is_marked() const { return is_marked_; }
+
+  // These two give the newest first.
+  [[nodiscard]] std::vector<const PastLaunch*> newest_since(Sequence since) const;
+  // Unfinished launches that new work on `stream` would not wait for.
+  [[nodiscard]] std::vector<const PastLaunch*> not_ordered_before(Stream stream, std::size_t most) const;
+
+  [[nodiscard]] Sequence last_launch(Stream stream) const;
+  // The launches since the stream was last known to be empty.
+  [[nodiscard]] std::uint64_t queued(Stream stream) const;
 
  private:
+  // For each stream, the launch up to which it is waited for.
+  using Clock = std::map<Stream, Sequence>;
+
   struct Progress {
     Sequence launched = 0;
     Sequence finished = 0;
     Sequence overwritten = 0;  // the newest launch that left the ring
     bool blocking = true;      // ordered with the legacy default stream
     bool destroyed = false;
+    bool marked = false;
+    std::uint64_t queued = 0;
+    Clock after = {};
+    Sequence after_all = 0;
   };
+
+  // All that new work on the stream comes after.
+  [[nodiscard]] Clock clock_of(Stream stream) const;
+  void finish(const Clock& clock, Sequence until);
 
   Sequence now_ = 0;
   std::vector<PastLaunch> ring_;
   Blob arguments_;
   std::uint64_t arguments_end_ = 0;
   std::map<Stream, Progress> streams_;
-  std::unordered_map<Handle, std::pair<Stream, Sequence>> events_;
+  std::unordered_map<Handle, Clock> events_;
+  bool is_marked_ = false;
 };
 
 }  // namespace cuvet

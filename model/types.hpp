@@ -51,6 +51,12 @@ struct Stream {
   auto operator<=>(const Stream&) const = default;
 };
 
+// A point in a stream that --thorough can see being passed.
+struct Marker {
+  Stream stream;
+  std::uint64_t number = 0;
+};
+
 struct Dim3 {
   std::uint32_t x = 1, y = 1, z = 1;
 

@@ -28,6 +28,7 @@ class World {
 
   // Whether the host can read managed memory while kernels run.
   virtual bool host_reaches_managed() = 0;
+  virtual bool has_passed(Marker marker) = 0;
   // False in a dry run.
   virtual bool kernels_execute() = 0;
 

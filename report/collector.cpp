@@ -40,6 +40,14 @@ void Collector::take(const Update& update) {
   }
 }
 
+void Collector::take(const KernelRow& row) {
+  // Overloads share a name.
+  const auto known = std::find_if(kernels_.begin(), kernels_.end(), [&row](const KernelRow& k) {
+    return k.name == row.name && k.parameters == row.parameters && k.registers == row.registers;
+  });
+  known != kernels_.end() ? void(known->launches += row.launches) : kernels_.push_back(row);
+}
+
 void Collector::take(const Summary& summary) {
   ++processes_;
   total_.calls += summary.calls;
@@ -63,6 +71,7 @@ bool Collector::fails() const {
 }
 
 void Collector::print_summary() const {
+  if (!kernels_.empty()) print_(render(kernels_));
   if (options_.quiet && mistakes_.empty()) return;
   std::string out;
   const auto line = [&out](const std::string& words) { out += "cuvet: " + printable(words) + "\n"; };

@@ -30,6 +30,7 @@ class Collector {
 
   void take(const Report& report);
   void take(const Update& update);
+  void take(const KernelRow& row);
   void take(const Summary& summary);
   [[nodiscard]] std::uint64_t count(Level level) const;
 
@@ -38,6 +39,7 @@ class Collector {
   std::function<void(std::string_view)> print_;
   std::vector<Mistake> mistakes_;
   std::map<std::string, std::size_t> by_id_, by_place_;
+  std::vector<KernelRow> kernels_;
   Summary total_;
   std::uint64_t processes_ = 0;
 };

@@ -41,6 +41,18 @@ Json fields(const Report& r) {
 
 Json fields(const Update& u) { return {{"type", "update"}, {"id", u.id}, {"count", u.count}, {"notes", u.notes}}; }
 
+Json fields(const KernelRow& k) {
+  return {{"type", "kernel"},
+          {"name", k.name},
+          {"launches", k.launches},
+          {"parameter_bytes", k.parameters},
+          {"registers", k.registers},
+          {"shared_bytes", k.shared},
+          {"local_bytes", k.local},
+          {"largest_block", k.largest_block},
+          {"occupancy_percent", k.occupancy}};
+}
+
 Json fields(const Summary& s) {
   return {{"type", "summary"},          {"pid", s.pid},       {"calls", s.calls},       {"launches", s.launches},
           {"copies", s.copies},         {"errors", s.errors}, {"warnings", s.warnings}, {"suppressed", s.suppressed},
@@ -72,6 +84,10 @@ std::optional<Record> from_json_line(std::string_view line) {
                    j.value("details", Json::array()), j.at("notes"), j.at("help")}};
   }
   if (type == "update") return Update{j.at("id"), j.at("count"), j.at("notes")};
+  if (type == "kernel") {
+    return KernelRow{j.at("name"),         j.at("launches"),    j.at("parameter_bytes"), j.at("registers"),
+                     j.at("shared_bytes"), j.at("local_bytes"), j.at("largest_block"),   j.at("occupancy_percent")};
+  }
   if (type != "summary") return {};
   return Summary{j.at("pid"),      j.at("calls"),         j.at("launches"),   j.at("copies"),     j.at("errors"),
                  j.at("warnings"), j.value("notes", 0UL), j.at("suppressed"), j.at("unmodelled"), j.at("gaps")};

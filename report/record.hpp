@@ -38,7 +38,7 @@ struct Summary {
   std::set<std::string> unmodelled = {}, gaps = {};
 };
 
-using Record = std::variant<Report, Update, Summary>;
+using Record = std::variant<Report, Update, KernelRow, Summary>;
 
 // The innermost frame in the user's own source, else the innermost; null for an empty stack.
 const Frame* blamed_frame(const Frames& frames);

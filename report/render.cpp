@@ -33,19 +33,6 @@ std::string source_line(const Frame& frame) {
   return printable(trim(line).substr(0, 200));
 }
 
-// A name from a template library can fill a screen: its arguments give way, and JSON keeps them.
-std::string shorten(const std::string& name) {
-  if (name.size() <= 100) return name;
-  std::string result;
-  int depth = 0;
-  for (const char c : name) {
-    if (c == '>' && depth > 0) --depth;
-    if (depth == 0) result += c;
-    if (c == '<' && depth++ == 0) result += "...";
-  }
-  return depth == 0 ? result : name;
-}
-
 std::string render(const Frames& frames) {
   std::string result;
   for (std::size_t i = 0; i < frames.size(); ++i) {
@@ -86,6 +73,19 @@ std::string render(const BasicFinding<Frames>& finding, bool color) {
   for (const auto& note : finding.notes) result += render(note, color);
   return result + text("{}: {}\n      more: cuvet --explain {}\n\n", paint(help_style, "help"), printable(finding.help),
                        printable(finding.rule));
+}
+
+std::string render(std::vector<KernelRow> table) {
+  std::stable_sort(table.begin(), table.end(),
+                   [](const KernelRow& a, const KernelRow& b) { return a.launches > b.launches; });
+  const auto line = [](auto... cells) { return text("{:>10} {:>10} {:>9} {:>8} {:>8} {:>9} {:>9}  {}\n", cells...); };
+  std::string result =
+      line("launches", "parameters", "registers", "shared", "local", "max block", "occupancy", "kernel");
+  for (const KernelRow& k : table) {
+    result += line(number(k.launches), number(k.parameters), k.registers, number(k.shared), number(k.local),
+                   number(k.largest_block), text("{}%", k.occupancy), printable(shorten(k.name)));
+  }
+  return result;
 }
 
 std::string title(const BasicFinding<Frames>& finding) {

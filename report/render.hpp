@@ -11,6 +11,7 @@ bool wants_color(const Options& options, int fd);
 
 std::string render(const BasicFinding<Frames>& finding, bool color);
 std::string render(const BasicNote<Frames>& note, bool color);
+std::string render(std::vector<KernelRow> table);
 
 // "error[host-pointer] at solver.cu:88"
 std::string title(const BasicFinding<Frames>& finding);

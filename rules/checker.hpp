@@ -4,6 +4,7 @@
 
 #include "rules/copy_checks.hpp"
 #include "rules/launch_checks.hpp"
+#include "rules/thorough_checks.hpp"
 
 namespace cuvet {
 
@@ -14,16 +15,22 @@ class Checker {
   Model& model() { return context_.model; }
   CopyChecks& copies() { return copies_; }
   LaunchChecks& launches() { return launches_; }
+  ThoroughChecks& thorough() { return thorough_; }
   Failures& failures() { return context_.failures; }
 
   // A context was destroyed or reset, or a module unloaded.
   void destroyed(Handle owner, const Call& call);
+  void free_refused(const Call& call, Address address, int result, ThreadState& thread);
   void failed(const Failure& failure, ThreadState& thread);
+  void host_crashed(Address address, bool writes, StackId stack);
+  // The process is exiting in good order, or one context is being shut down.
+  void report_leaks(std::optional<Handle> context = {});
 
  private:
   Context context_;
   CopyChecks copies_{context_};
   LaunchChecks launches_{context_};
+  ThoroughChecks thorough_{context_};
 };
 
 }  // namespace cuvet

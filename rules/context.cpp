@@ -12,4 +12,16 @@ void Context::settle(const Verdict& verdict, int result, std::uint64_t retried_a
   }
 }
 
+void Context::settle(const rules::FreedUse& use, int result, ThreadState& thread) {
+  if (use.freed != nullptr && reporter.stands(use.freed->finding)) {
+    thread.reported = result != status::success;
+    return;
+  }
+  if (!use.verdict) return;
+  const FindingId id = reporter.draft(*use.verdict);
+  if (use.freed != nullptr) use.freed->finding = id;
+  if (result == status::success) reporter.publish(id);
+  if (result != status::success) thread.explanation = id;
+}
+
 }  // namespace cuvet

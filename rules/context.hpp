@@ -3,6 +3,7 @@
 
 #include "common/options.hpp"
 #include "rules/failures.hpp"
+#include "rules/rules.hpp"
 
 namespace cuvet {
 
@@ -19,11 +20,20 @@ struct Context {
   // the program would try again: a kernel, or a call site.
   void settle(const Verdict& verdict, int result, std::uint64_t retried_as, ThreadState& thread);
 
+  // The same for a use of freed memory. Once a buffer has been reported, its later uses are consequences.
+  void settle(const rules::FreedUse& use, int result, ThreadState& thread);
+
+  // The finding that explains why the program holds a null pointer, if there is one.
+  [[nodiscard]] FindingId null_cause() const {
+    return null_finding != FindingId::none ? null_finding : failures.failed_creation();
+  }
+
   const Options& options;
   Model model;
   Evidence evidence;
   Reporter reporter;
   Failures failures;
+  FindingId null_finding = FindingId::none;
   bool faulted = false;  // a fault ruins the process's CUDA state for good
   // In a dry run: the host has been given results that no kernel computed, so a zero in its hands proves nothing.
   bool has_unreal_results = false;

@@ -30,19 +30,31 @@ void CopyChecks::before(const Copy& copy, ThreadState& thread) {
   thread.reported = true;
 }
 
-Verdict CopyChecks::judge(const Copy& copy, bool failed) {
-  Verdict direction = rules::copy_direction(copy, failed, context_.evidence);
-  if (direction && direction->level == Level::error) return direction;
-  if (Verdict overflow = rules::device_copy_overflow(copy, failed, context_.evidence)) return overflow;
-  return direction;
+bool CopyChecks::judge(const Copy& copy, int result, ThreadState& thread) {
+  const Evidence& evidence = context_.evidence;
+  const bool failed = result != status::success;
+  if (const rules::FreedUse use = rules::dangling_copy(copy, evidence); use.verdict) {
+    context_.settle(use, result, thread);
+    return true;
+  }
+  Verdict verdict = rules::copy_direction(copy, failed, evidence);
+  if (!verdict || verdict->level != Level::error) {
+    if (Verdict overflow = rules::device_copy_overflow(copy, failed, evidence)) verdict = std::move(overflow);
+  }
+  if (!verdict && (verdict = rules::invalid_copy(copy, result, evidence))) {
+    if (context_.null_cause() != FindingId::none || context_.has_unreal_results) return thread.reported = true;
+  }
+  context_.settle(verdict, result, static_cast<std::uint64_t>(copy.call.stack), thread);
+  return verdict.has_value();
 }
 
 void CopyChecks::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
   if (!context_.can_judge(result)) return;
   const bool failed = result != status::success, reported = thread.reported;
   thread.reported = reported && failed;
-  if (!reported) context_.settle(judge(copy, failed), result, static_cast<std::uint64_t>(copy.call.stack), thread);
+  const bool is_reported = reported || judge(copy, result, thread);
   if (failed || copy.extent(copy.to) == 0) return;
+  if (!copy.recorded) context_.model.timeline.stream_used(copy.stream);
 
   const Memory& memory = context_.model.memory;
   const Allocation* target = allocation_of(copy.to, memory);
@@ -53,7 +65,7 @@ void CopyChecks::after(const Copy& copy, int result, Sequence began, ThreadState
   if (source == nullptr || source->is_on_host() || !to_host || copy.recorded) return;
   // Only a blocking copy from the device to the host is sure to have waited for the launches before it.
   if (!copy.asynchronous) context_.model.timeline.stream_finished(copy.stream, began);
-  note_download(copy, *source);
+  note_download(copy, *source, is_reported);
 }
 
 void CopyChecks::note_write(const Copy& copy, const Allocation& target, const Allocation* source) {
@@ -74,9 +86,14 @@ void CopyChecks::note_write(const Copy& copy, const Allocation& target, const Al
   if (target.is_private()) track(contents.partial, copy, copy.to, target, context_.reporter);
 }
 
-void CopyChecks::note_download(const Copy& copy, const Allocation& source) {
+void CopyChecks::note_download(const Copy& copy, const Allocation& source, bool is_reported) {
   Memory& memory = context_.model.memory;
   if (!memory.is_untouched_since(source, source.born) && context_.options.dry_run) context_.has_unreal_results = true;
+  if (is_reported) return;
+  if (const Verdict verdict = rules::uninitialized_copy(copy, source, context_.evidence)) {
+    context_.reporter.report(*verdict);
+    return;
+  }
   if (!source.is_private() || source.contents == nullptr) return;
   std::optional<PartialCopy>& partial = source.contents->partial_download;
   track(partial, copy, *copy.from, source, context_.reporter);

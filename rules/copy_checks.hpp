@@ -14,9 +14,10 @@ class CopyChecks {
   void after(const Copy& copy, int result, Sequence began, ThreadState& thread);
 
  private:
-  Verdict judge(const Copy& copy, bool failed);
+  // Returns whether a rule had something to say.
+  bool judge(const Copy& copy, int result, ThreadState& thread);
   void note_write(const Copy& copy, const Allocation& target, const Allocation* source);
-  void note_download(const Copy& copy, const Allocation& source);
+  void note_download(const Copy& copy, const Allocation& source, bool is_reported);
 
   Context& context_;
 };

@@ -1,4 +1,6 @@
 // A short copy is legal. A mismatch needs a telling size, and a consequence.
+#include <bit>
+
 #include "rules/rules.hpp"
 
 namespace cuvet::rules {
@@ -111,7 +113,10 @@ Verdict size_mismatch_by_type(const PartialCopy& copy, const Allocation& buffer,
 
   // The first fields of one struct, and whole fields of the last, are things that programs do copy.
   const Member member = member_at(*contents.element, type, copy.size % type.size);
-  const bool splits_scalar = member.type != nullptr && member.type->kind == Type::Kind::scalar && member.offset != 0;
+  const bool inside_scalar = member.type != nullptr && member.type->kind == Type::Kind::scalar && member.offset != 0;
+  // The low part of an integer is a number too, and is sometimes all that is wanted.
+  const bool splits_scalar =
+      inside_scalar && (member.type->floating || copy.size > member.offset || !std::has_single_bit(copy.size));
   const bool other_stride = elements.count > 1 && copy.size > elements.size && copy.size % elements.count == 0;
   const std::string reason = slip(copy.size, elements);
   if (reason.empty() || !(splits_scalar || other_stride)) return {};

@@ -1,16 +1,83 @@
 #include "rules/rules.hpp"
 
 namespace cuvet::rules {
+namespace {
 
-Finding device_fault(const std::vector<Candidate>& candidates, const Failure& failure, const Evidence& evidence) {
-  Finding finding{.rule = "device-fault",
-                  .stack = candidates.size() == 1 ? candidates[0].past.stack : failure.call.stack,
-                  .message = text("a kernel faulted with {}", status::name(failure.code, failure.call.api)),
-                  .help = "compute-sanitizer names the faulting line inside the kernel"};
-  for (const Candidate& c : candidates) {
-    finding.notes.push_back(
-        {text("{} had not finished", evidence.kernel_name(*c.past.kernel, c.past.stack)), c.past.stack});
+constexpr std::size_t max_listed = 12;
+
+std::vector<std::string> oddities(const Candidate& candidate, const Evidence& evidence) {
+  std::vector<std::string> found;
+  for (const Suspect& suspect : candidate.suspects) {
+    if (suspect.kind == Suspect::Kind::host && evidence.world.device_reaches_host()) continue;
+    found.push_back(suspect.path.text + (suspect.kind == Suspect::Kind::null    ? " is null"
+                                         : suspect.kind == Suspect::Kind::freed ? " was freed"
+                                         : suspect.typed                        ? " points to host memory"
+                                                                                : " looks like a host address"));
   }
+  const Bytes given = candidate.launch.configuration.shared;
+  if (candidate.shared_used > given) {
+    found.push_back(text("it uses at least {} of dynamic shared memory, and is given {}", bytes(candidate.shared_used),
+                         number(given)));
+  }
+  return found;
+}
+
+// What has worked before is less likely to be the cause than what is new; and what is odd, more.
+int likelihood(const Candidate& c) {
+  const bool typed = std::any_of(c.suspects.begin(), c.suspects.end(), [](const Suspect& s) { return s.typed; });
+  return (c.shared_used > c.launch.configuration.shared ? 8 : 0) + (typed ? 4 : 0) + (c.past.is_first ? 2 : 0);
+}
+
+std::string summary(const Candidate& c) {
+  return text("{} on {}, launch {} of the process{}", describe(c.past.configuration), describe(c.past.stream),
+              number(c.past.sequence), c.count > 1 ? text(", and {} more from this line", number(c.count - 1)) : "");
+}
+
+}  // namespace
+
+Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, const Evidence& evidence) {
+  const bool is_assert = failure.code == status::device_assert;
+  const std::string what =
+      is_assert ? "failed a device-side assert" : "faulted with " + status::name(failure.code, failure.call.api);
+  Finding finding{.rule = "device-fault",
+                  .stack = failure.call.stack,
+                  .message = "a kernel " + what,
+                  .help = is_assert ? "the assert's own message, on stderr, gives its line and thread"
+                                    : "compute-sanitizer, on a -lineinfo build, gives the line inside the kernel"};
+  std::stable_sort(candidates.begin(), candidates.end(),
+                   [](const Candidate& a, const Candidate& b) { return likelihood(a) > likelihood(b); });
+
+  for (std::size_t i = 0; i < std::min(candidates.size(), max_listed); ++i) {
+    const Candidate& c = candidates[i];
+    const std::string kernel = evidence.kernel_name(*c.past.kernel, c.past.stack);
+    const std::vector<std::string> odd = oddities(c, evidence);
+    if (i == 0) {
+      finding.stack = c.past.stack;
+      finding.message = candidates.size() == 1 ? text("{} {}", kernel, what)
+                                               : text("a kernel {}; of {} unfinished, the likeliest is {}", what,
+                                                      number(candidates.size()), kernel);
+      finding.details = odd;
+      finding.details.insert(finding.details.begin(), summary(c));
+    } else {
+      finding.notes.push_back(
+          {text("or {}: {}{}{}", kernel, summary(c), odd.empty() ? "" : "; ", join(odd, "; ")), c.past.stack});
+    }
+    if (c.past.graph_launch != StackId::none) {
+      finding.notes.push_back(
+          {text("that is where {} was recorded; its graph was launched here", kernel), c.past.graph_launch});
+    }
+  }
+  if (candidates.size() > max_listed)
+    finding.notes.push_back({text("{} more had not finished", number(candidates.size() - max_listed))});
+  if (candidates.empty())
+    finding.details.emplace_back(
+        "every launch that cuvet saw had finished: the kernel came from a call that it does not model");
+  if (evidence.model.timeline.lost_unfinished(failure.context)) {
+    finding.notes.push_back(
+        {text("older launches had not finished either: only the last {} are remembered", number(Timeline::capacity))});
+  }
+  if (candidates.size() > 1 && !evidence.model.timeline.is_marked())
+    finding.help = "`cuvet --thorough` narrows this to the launch; then " + finding.help;
   return finding;
 }
 

@@ -12,6 +12,12 @@ std::string sized(Bytes size) {
 
 std::string position(Bytes offset) { return offset == 0 ? "the start of" : bytes(offset) + " into"; }
 
+void add_once(Finding& finding, Note note) {
+  const bool known =
+      std::any_of(finding.notes.begin(), finding.notes.end(), [&note](const Note& n) { return n.stack == note.stack; });
+  if (note.stack != StackId::none && !known) finding.notes.push_back(std::move(note));
+}
+
 }  // namespace
 
 std::optional<Allocation> Evidence::allocation_at(Address address) const {
@@ -66,7 +72,7 @@ std::string Evidence::locate(Address address, StackId running, Finding& finding)
 }
 
 std::string Evidence::kernel_name(const Kernel& kernel, StackId launch) const {
-  return text("kernel `{}`", world.facts(kernel, launch).signature.name);
+  return text("kernel `{}`", shorten(world.facts(kernel, launch).signature.name));
 }
 
 std::string describe(const HostObject& object) {
@@ -86,15 +92,18 @@ std::string describe(const Stream& stream) {
 }
 
 void note_origin(Finding& finding, const Allocation& allocation) {
-  if (allocation.allocated_at == StackId::none) return;
-  finding.notes.push_back({allocation.kind == Allocation::Kind::registered ? "the range was registered here"
-                                                                           : "the buffer was allocated here",
-                           allocation.allocated_at});
+  const bool registered = allocation.kind == Allocation::Kind::registered;
+  add_once(finding,
+           {registered ? "the range was registered here" : "the buffer was allocated here", allocation.allocated_at});
 }
 
 void note_origin(Finding& finding, const HostObject& object) {
-  if (object.allocated_at != StackId::none)
-    finding.notes.push_back({"the block was allocated here", object.allocated_at});
+  add_once(finding, {"the block was allocated here", object.allocated_at});
+}
+
+void note_origin(Finding& finding, const Freed& freed) {
+  add_once(finding, {text("{} freed it here", freed.by.name), freed.by.stack});
+  note_origin(finding, freed.allocation);
 }
 
 }  // namespace cuvet

@@ -35,5 +35,6 @@ std::string describe(const Stream& stream);
 
 void note_origin(Finding& finding, const Allocation& allocation);
 void note_origin(Finding& finding, const HostObject& object);
+void note_origin(Finding& finding, const Freed& freed);
 
 }  // namespace cuvet

@@ -37,6 +37,12 @@ bool Failures::is_consequence(const Failure& failure) const {
   });
 }
 
+FindingId Failures::failed_creation() const {
+  const auto found = std::find_if(unseen_.begin(), unseen_.end(),
+                                  [](const auto& entry) { return creates_something(entry.second.call.name); });
+  return found != unseen_.end() ? found->first : FindingId::none;
+}
+
 void Failures::failed(const Failure& failure, ThreadState& thread) {
   const FindingId explanation = std::exchange(thread.explanation, FindingId::none);
   const bool reported = std::exchange(thread.reported, false);

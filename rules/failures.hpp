@@ -38,6 +38,9 @@ class Failures {
   void recovered_from_all();
   void expect_recovery(std::uint64_t what, FindingId id) { retries_.emplace(what, id); }
 
+  // An allocation or the like that failed unnoticed, if there is one.
+  [[nodiscard]] FindingId failed_creation() const;
+
  private:
   struct Pending {
     FindingId id;

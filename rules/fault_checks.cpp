@@ -1,6 +1,5 @@
 #include "rules/fault_checks.hpp"
 
-#include "rules/launch_checks.hpp"
 #include "rules/rules.hpp"
 
 namespace cuvet {
@@ -13,10 +12,12 @@ constexpr std::size_t max_examined = 256;
 
 std::vector<Candidate> candidates_in(Handle context, const Timeline& timeline) {
   std::vector<Candidate> candidates;
-  std::map<std::tuple<StackId, const Kernel*, StackId>, std::size_t> sites;
+  std::map<std::tuple<StackId, const Kernel*, StackId, Stream>, std::size_t> sites;
   for (const PastLaunch* past : timeline.unfinished(context)) {
+    // With markers, each stream has only the launch that it was running.
+    const Stream stream = timeline.is_marked() ? past->stream : Stream();
     const auto [site, is_new] =
-        sites.try_emplace({past->stack, past->kernel.get(), past->graph_launch}, candidates.size());
+        sites.try_emplace({past->stack, past->kernel.get(), past->graph_launch, stream}, candidates.size());
     if (is_new) candidates.push_back({*past, timeline.launch_of(*past)});
     Candidate& candidate = candidates[site->second];
     ++candidate.count;
@@ -30,8 +31,9 @@ void find_suspects(std::vector<Candidate>& candidates, Handle context, const Evi
   const Timeline& timeline = evidence.model.timeline;
   const std::span examined = std::span(candidates).first(std::min(candidates.size(), max_examined));
   for (const PastLaunch* past : timeline.unfinished(context)) {
-    const auto site = std::find_if(examined.begin(), examined.end(), [past](const Candidate& c) {
-      return c.past.stack == past->stack && c.past.kernel == past->kernel && c.past.graph_launch == past->graph_launch;
+    const auto site = std::find_if(examined.begin(), examined.end(), [&](const Candidate& c) {
+      return c.past.stack == past->stack && c.past.kernel == past->kernel &&
+             c.past.graph_launch == past->graph_launch && (!timeline.is_marked() || c.past.stream == past->stream);
     });
     if (site == examined.end() || !site->suspects.empty()) continue;
     const Launch launch = timeline.launch_of(*past);
@@ -51,13 +53,15 @@ Verdict accusation(Candidate& candidate, int code, const Evidence& evidence) {
   // A null pointer is as often an option left out. Where the device reaches host memory, a host pointer is harmless.
   std::vector<Suspect>& suspects = candidate.suspects;
   const auto weight = [&evidence](const Suspect& s) {
-    const bool can_fault = s.kind == Suspect::Kind::host && !evidence.world.device_reaches_host();
+    const bool can_fault =
+        s.kind == Suspect::Kind::freed || (s.kind == Suspect::Kind::host && !evidence.world.device_reaches_host());
     return can_fault ? (s.typed ? 2 : 1) : 0;
   };
   std::stable_sort(suspects.begin(), suspects.end(),
                    [&](const Suspect& a, const Suspect& b) { return weight(a) > weight(b); });
   if (suspects.empty() || weight(suspects[0]) == 0) return {};
-  return rules::host_pointer_after_fault(candidate, evidence);
+  return suspects[0].kind == Suspect::Kind::freed ? rules::dangling_pointer_after_fault(candidate, evidence)
+                                                  : rules::host_pointer_after_fault(candidate, evidence);
 }
 
 Note symptom(const Failure& failure) {
@@ -89,6 +93,16 @@ void explain_fault(const Failure& failure, Context& context) {
   }
   // Frameworks carry host addresses in most launches: a second explanation means that neither is known.
   const bool convicted = accusations.size() == 1 && candidates.size() <= max_examined;
+  for (Candidate& candidate : std::span(candidates).first(convicted ? 0 : std::min(candidates.size(), max_examined))) {
+    const Rehearsed rehearsed(candidate.launch, false, evidence);
+    candidate.shared_used = rehearsed.rehearsal.dynamic_shared;
+    // Its site was rehearsed with other sizes, and passed.
+    Verdict overflow = failure.code == status::illegal_address ? rules::buffer_overflow(rehearsed) : std::nullopt;
+    if (!overflow || overflow->level != Level::error) continue;
+    overflow->notes.push_back(symptom(failure));
+    context.reporter.report(*overflow);
+    return;
+  }
   Finding finding = convicted ? accusations[0] : rules::device_fault(candidates, failure, evidence);
   finding.notes.push_back(symptom(failure));
   context.reporter.report(finding);

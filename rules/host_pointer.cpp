@@ -21,6 +21,11 @@ std::string advice(const Path& path, const Trail& trail) {
 void add_pointer(Finding& finding, const Path& path, Address value, StackId running, const Evidence& evidence) {
   const std::string place = evidence.locate(value, running, finding);
   finding.details.push_back(text("{} = {}, {}", path.text, hex(value), place));
+  for (const auto& [start, variable] : evidence.model.memory.live()) {
+    if (raw(variable.host_symbol) == 0 || value - variable.host_symbol >= variable.size) continue;
+    finding.help =
+        "in host code a device variable's name is only a stand-in: get its address from cudaGetSymbolAddress";
+  }
 }
 
 // Returns the level of the finding that an access deserves.

@@ -7,15 +7,20 @@ namespace {
 
 constexpr std::size_t max_sites = 100'000, max_rehearsals = 32;
 
-}  // namespace
-
-Verdict judge_rehearsal(const Rehearsed& launch) {
+// The rules that judge a launch by what it certainly does, in order of precedence.
+rules::FreedUse judge_rehearsal(const Rehearsed& launch) {
+  for (const auto rule : {rules::missing_shared_memory, rules::host_pointer}) {
+    if (Verdict verdict = rule(launch)) return {verdict};
+  }
+  if (rules::FreedUse use = rules::dangling_pointer(launch); use.verdict) return use;
   for (const auto rule :
-       {rules::missing_shared_memory, rules::host_pointer, rules::pointee_layout_mismatch, rules::copy_size_mismatch}) {
-    if (Verdict verdict = rule(launch)) return verdict;
+       {rules::invalid_pointer, rules::pointee_layout_mismatch, rules::copy_size_mismatch, rules::buffer_overflow}) {
+    if (Verdict verdict = rule(launch)) return {verdict};
   }
   return {};
 }
+
+}  // namespace
 
 LaunchChecks::Site& LaunchChecks::site_of(const Launch& launch) {
   const std::pair key(launch.call.stack, launch.kernel.get());
@@ -27,8 +32,7 @@ LaunchChecks::Site& LaunchChecks::site_of(const Launch& launch) {
                         !flow || flow->writes_anywhere};
 }
 
-FindingId LaunchChecks::judge(Site& site, const Launch& launch, bool is_now,
-                              const std::function<void(Finding&)>& adjust) {
+FindingId LaunchChecks::judge(Site& site, const Launch& launch, const GraphKernel* node, StackId graph_launch) {
   const std::uint64_t print = fingerprint(site.roots, launch, context_.model.memory);
   for (const auto& [known, finding] : site.verdicts) {
     if (known != print) continue;
@@ -41,14 +45,72 @@ FindingId LaunchChecks::judge(Site& site, const Launch& launch, bool is_now,
     return FindingId::none;
   }
 
-  Verdict verdict = rules::argument_layout_mismatch(launch, context_.evidence);
+  return site.verdicts.emplace_back(print, examine(launch, node, graph_launch)).second;
+}
+
+FindingId LaunchChecks::examine(const Launch& launch, const GraphKernel* node, StackId graph_launch) {
+  auto [verdict, freed] = rules::FreedUse{rules::argument_layout_mismatch(launch, context_.evidence)};
   if (!verdict) {
-    const Rehearsed rehearsed(launch, is_now, context_.evidence);
-    verdict = judge_rehearsal(rehearsed);
+    const Rehearsed rehearsed(launch, node == nullptr, context_.evidence);
+    rules::FreedUse use = judge_rehearsal(rehearsed);
+    std::tie(verdict, freed) = std::tie(use.verdict, use.freed);
     if (!verdict) learn_types(rehearsed);
   }
-  if (verdict && adjust) adjust(*verdict);
-  return site.verdicts.emplace_back(print, verdict ? context_.reporter.report(*verdict) : FindingId::none).second;
+  if (!verdict) return FindingId::none;
+
+  // What an earlier finding left freed or null is its consequence.
+  if (freed != nullptr && context_.reporter.stands(freed->finding)) return freed->finding;
+  const bool is_invalid = verdict->rule == "invalid-pointer";
+  if (is_invalid && context_.failures.failed_creation() != FindingId::none) return context_.failures.failed_creation();
+  if (is_invalid && context_.has_unreal_results) verdict->level = Level::note;
+
+  // A node that was right when it was recorded is the fault of the graph's launch.
+  if (node != nullptr && freed != nullptr && freed->when > node->recorded_when) {
+    verdict->notes.insert(verdict->notes.begin(),
+                          {"the graph keeps the address that the kernel was recorded with, here", launch.call.stack});
+    verdict->stack = graph_launch;
+    verdict->help = "keep the buffer for as long as the graph, or update the node after replacing the buffer";
+  } else if (node != nullptr) {
+    verdict->notes.push_back({"the graph was launched here", graph_launch});
+  }
+  const FindingId id = context_.reporter.report(*verdict);
+  if (freed != nullptr) freed->finding = id;
+  if (is_invalid) context_.null_finding = id;
+  return id;
+}
+
+void LaunchChecks::time(Site& site, const Launch& launch) {
+  rules::Pace& pace = site.pace;
+  pace.quickest = std::min(pace.quickest, launch.microseconds);
+  const bool slow = launch.microseconds > 10 * pace.quickest + 20;
+  if (context_.model.timeline.queued(launch.stream) < 256) pace.slow_launches = 0;
+  if (slow) ++pace.slow_launches;
+  if (const Verdict verdict = slow ? rules::launch_queue_full(launch, pace, context_.evidence) : std::nullopt)
+    context_.reporter.report(*verdict);
+}
+
+void LaunchChecks::tally(const Launch& launch) {
+  const auto [entry, is_new] = kernels_.try_emplace(launch.kernel->mangled_name);
+  KernelRow& row = entry->second;
+  ++row.launches;
+  if (!is_new) return;
+  const Limits limits = context_.evidence.world.limits(launch).value_or(Limits());
+  const std::uint64_t threads = (launch.configuration.block.volume() + 31) / 32 * 32 * limits.resident_blocks;
+  row = {context_.evidence.world.facts(*launch.kernel, launch.call.stack).signature.name,
+         1,
+         launch.kernel->parameter_bytes(),
+         limits.registers,
+         limits.static_shared + launch.configuration.shared,
+         limits.local,
+         limits.kernel_threads,
+         100 * threads / std::max<std::uint64_t>(limits.multiprocessor_threads, 1)};
+}
+
+std::vector<KernelRow> LaunchChecks::kernel_table() const {
+  std::vector<KernelRow> rows;
+  rows.reserve(kernels_.size());
+  for (const auto& [name, row] : kernels_) rows.push_back(row);
+  return rows;
 }
 
 // A buffer's element type is what a kernel takes it as. That may show a copy already made to be of another type.
@@ -90,12 +152,14 @@ void LaunchChecks::launched(const Launch& launch, int result, bool recorded, Thr
 
   Site& site = site_of(launch);
   const bool is_first = site.verdicts.empty();
-  const FindingId finding = judge(site, launch, true, nullptr);
+  const FindingId finding = judge(site, launch);
   PastLaunch& past = model.timeline.add(launch);
   past.when = model.memory.now();
   past.finding = finding;
   past.is_first = is_first;
   note_writes(site.roots, site.writes_anywhere || finding != FindingId::none, launch, model.memory);
+  if (times_launches_) time(site, launch);
+  if (context_.options.kernels) tally(launch);
 }
 
 std::size_t LaunchChecks::graph_launched(Handle executable, const Call& call, Stream stream) {
@@ -111,9 +175,7 @@ std::size_t LaunchChecks::graph_launched(Handle executable, const Call& call, St
         {call.name, call.api, node.recorded_at}, node.kernel, node.configuration, stream, node.arguments};
     const bool is_first = node.judged_at == 0;
     if (is_first || node.judged_at < model.memory.last_change()) {
-      node.finding = judge(site_of(launch), launch, false, [&call](Finding& finding) {
-        finding.notes.push_back({"the graph was launched here", call.stack});
-      });
+      node.finding = judge(site_of(launch), launch, &node, call.stack);
       node.judged_at = model.memory.now();
     } else if (node.finding != FindingId::none) {
       context_.reporter.repeat(node.finding);
@@ -123,6 +185,7 @@ std::size_t LaunchChecks::graph_launched(Handle executable, const Call& call, St
     past.when = model.memory.now();
     past.finding = node.finding;
     past.is_first = is_first;
+    if (context_.options.kernels) tally(launch);
   }
   return count;
 }

@@ -1,7 +1,6 @@
 // Asks the rules about each launch. A launch is rehearsed only when its call site has not made one like it before.
 #pragma once
 
-#include <functional>
 #include <unordered_map>
 
 #include "model/reach.hpp"
@@ -9,9 +8,6 @@
 #include "rules/rehearsed.hpp"
 
 namespace cuvet {
-
-// The rules that judge a launch by what it certainly does, in order of precedence.
-Verdict judge_rehearsal(const Rehearsed& launch);
 
 class LaunchChecks {
  public:
@@ -22,12 +18,16 @@ class LaunchChecks {
   // Returns the number of kernels in the graph.
   std::size_t graph_launched(Handle executable, const Call& call, Stream stream);
 
+  // For --kernels.
+  [[nodiscard]] std::vector<KernelRow> kernel_table() const;
+
  private:
   struct Site {
     std::shared_ptr<const Kernel> kernel;
     std::vector<Root> roots;
     bool writes_anywhere;
     std::vector<std::pair<std::uint64_t, FindingId>> verdicts = {};  // by fingerprint
+    rules::Pace pace = {};
   };
   struct SiteHash {
     std::size_t operator()(const std::pair<StackId, const Kernel*>& key) const {
@@ -36,11 +36,17 @@ class LaunchChecks {
   };
 
   Site& site_of(const Launch& launch);
-  // `adjust` may change a finding before it is reported.
-  FindingId judge(Site& site, const Launch& launch, bool is_now, const std::function<void(Finding&)>& adjust);
+  // `node` and `graph_launch` are given for a kernel in a graph.
+  FindingId judge(Site& site, const Launch& launch, const GraphKernel* node = nullptr,
+                  StackId graph_launch = StackId::none);
+  FindingId examine(const Launch& launch, const GraphKernel* node, StackId graph_launch);
+  void time(Site& site, const Launch& launch);
+  void tally(const Launch& launch);
   void learn_types(const Rehearsed& launch);
 
   Context& context_;
+  bool times_launches_ = context_.options.enabled.contains("launch-queue-full");
+  std::map<std::string, KernelRow> kernels_;  // by mangled name
   std::unordered_map<std::pair<StackId, const Kernel*>, Site, SiteHash> sites_;
 };
 

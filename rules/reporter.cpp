@@ -25,7 +25,9 @@ void Reporter::publish(FindingId id) {
 }
 
 void Reporter::set_fate(FindingId id, Fate fate) {
-  if (id != FindingId::none) sink_.set_fate(id, fate);
+  if (id == FindingId::none) return;
+  entries_.at(id).held = fate.on_success > Level::note;
+  sink_.set_fate(id, fate);
 }
 
 void Reporter::add_note(FindingId id, const Note& note) {

@@ -25,6 +25,10 @@ class Reporter {
   // A note with the same words is added once.
   void add_note(FindingId id, const Note& note);
 
+  // Whether it has been written, or will be unless something changes.
+  [[nodiscard]] bool stands(FindingId id) const {
+    return id != FindingId::none && (entries_.at(id).published || entries_.at(id).held);
+  }
   [[nodiscard]] Level level_of(FindingId id) const;
   void gap(const std::string& what) { sink_.gap(what); }
 
@@ -32,6 +36,7 @@ class Reporter {
   struct Entry {
     Level level;
     bool published = false;
+    bool held = false;
     std::set<std::string> notes = {};
   };
 

@@ -20,8 +20,17 @@ inline constexpr RuleInfo rule_list[] = {
     {"copy-direction", "A copy's kind contradicts its pointers"},
     {"launch-limit", "A launch asks for more than the kernel or the device allows"},
     {"missing-shared-memory", "A kernel uses extern __shared__ memory and the launch gives none"},
+    {"dangling-pointer", "Freed device memory is used"},
+    {"invalid-pointer", "A null or wild pointer is used"},
+    {"invalid-free", "A double free, an interior pointer, or the wrong call for the memory"},
     {"device-fault", "A kernel faulted for another reason: which launch"},
+    {"device-pointer-on-host", "Host code dereferenced device memory"},
+    {"uninitialized-copy", "Device memory that nothing wrote is copied back"},
+    {"buffer-overflow", "A kernel passes the end of a buffer"},
+    {"async-hazard", "An asynchronous copy races with the host or another stream (with --thorough)"},
+    {"leak", "Memory is never freed", true},
     {"unchecked-call", "A result is dropped, though the call succeeded", true},
+    {"launch-queue-full", "Launches wait because the queue is full", true},
 };
 
 }  // namespace cuvet

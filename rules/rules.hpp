@@ -6,10 +6,19 @@
 
 namespace cuvet::rules {
 
+// A finding about freed memory, with the record of it. One buffer gives one report, however often it is used.
+struct FreedUse {
+  Verdict verdict;
+  const Freed* freed = nullptr;
+};
+
 // Copies. Host memory is checked before the copy runs, since passing its end may crash the program.
 Verdict host_copy_overflow(const Copy& copy, const Evidence& evidence);
 Verdict device_copy_overflow(const Copy& copy, bool failed, const Evidence& evidence);
 Verdict copy_direction(const Copy& copy, bool failed, const Evidence& evidence);
+FreedUse dangling_copy(const Copy& copy, const Evidence& evidence);
+Verdict invalid_copy(const Copy& copy, int result, const Evidence& evidence);
+Verdict uninitialized_copy(const Copy& copy, const Allocation& source, const Evidence& evidence);
 // A copy of the start of a buffer, judged by the type that kernels were given the buffer as. It stands only if no
 // other copy completes it.
 Verdict size_mismatch_by_type(const PartialCopy& copy, const Allocation& buffer, const Evidence& evidence);
@@ -21,8 +30,30 @@ Verdict argument_layout_mismatch(const Launch& launch, const Evidence& evidence)
 // Launches, by what they certainly do.
 Verdict missing_shared_memory(const Rehearsed& launch);
 Verdict host_pointer(const Rehearsed& launch);
+FreedUse dangling_pointer(const Rehearsed& launch);
+Verdict invalid_pointer(const Rehearsed& launch);
 Verdict pointee_layout_mismatch(const Rehearsed& launch);
 Verdict copy_size_mismatch(const Rehearsed& launch);
+Verdict buffer_overflow(const Rehearsed& launch);
+
+// How long the launches from one call site have taken.
+struct Pace {
+  std::uint64_t quickest = ~std::uint64_t{0};
+  std::uint64_t slow_launches = 0;
+};
+Verdict launch_queue_full(const Launch& launch, const Pace& pace, const Evidence& evidence);
+
+// Memory. A free is judged only once the driver has refused it.
+FreedUse invalid_free(const Call& call, Address address, const Evidence& evidence);
+Verdict device_pointer_on_host(Address address, bool writes, StackId stack, const Evidence& evidence);
+// Of one context, or of all.
+std::vector<Finding> leak(std::optional<Handle> owner, const Evidence& evidence);
+
+// With --thorough.
+Finding pending_source_disturbed(const Copy& copy, const Call& noticed_at, bool freed, const Evidence& evidence);
+Verdict copy_races_with_kernel(const Copy& copy, const Rehearsed& writer);
+Finding guard_overwritten(const Allocation& buffer, Bytes distance, bool beyond_guard,
+                          const std::vector<const PastLaunch*>& launches, StackId seen_at, const Evidence& evidence);
 
 // Calls.
 Finding unchecked_error(const Failure& failure);
@@ -34,11 +65,13 @@ struct Candidate {
   Launch launch;
   std::uint64_t count = 0;  // unfinished launches from the same site
   std::vector<Suspect> suspects = {};
+  Bytes shared_used = 0;  // dynamic, at least
 };
 
 // The fault convicts these, which are the only explanation among the candidates.
 Finding host_pointer_after_fault(const Candidate& culprit, const Evidence& evidence);
+Finding dangling_pointer_after_fault(const Candidate& culprit, const Evidence& evidence);
 Finding missing_shared_memory_after_fault(const Candidate& culprit, const Evidence& evidence);
-Finding device_fault(const std::vector<Candidate>& candidates, const Failure& failure, const Evidence& evidence);
+Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, const Evidence& evidence);
 
 }  // namespace cuvet::rules

@@ -35,6 +35,12 @@ std::string misfit(const Access& access, const Path& path, const Allocation& buf
     return text("the kernel {} {} at offset {}; on the host, `{}` ({}) lies at {}", verb(access), bytes(access.width),
                 offset, member.name.substr(1), member.type->name, offset - member.offset);
   }
+  // Wider accesses that only move bytes are written as integers or as vectors of floats.
+  const bool computes = access.float_size == 8 || (access.float_size == 4 && access.width == 4);
+  if (is_leaf && offset < type.size && member.type->floating && computes && access.float_size != member.type->size) {
+    return text("the kernel {} a {} at offset {}; on the host, `{}` is a {}", verb(access),
+                access.float_size == 8 ? "double" : "float", offset, member.name.substr(1), member.type->name);
+  }
   // A stride is not a sizeof. It tells only when the buffer holds one host struct for each step that the kernel takes.
   const Bytes steps = stride != 0 ? (access.highest - access.pointer) / stride + 1 : 0;
   const bool too_long = stride > type.size && stride % type.size != 0;

@@ -45,7 +45,8 @@ class Builder:
         if not output.exists():
             done = subprocess.run([*command, "-o", partial], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
-            os.rename(partial, output)
+            # Another process may have built it meanwhile, and be running it.
+            os.remove(partial) if output.exists() else os.rename(partial, output)
         return output
 
 
@@ -130,8 +131,7 @@ class Case:
             assert not run.findings and run.status in correct_statuses, run
             assert any(s["launches"] + s["copies"] > 0 for s in run.of_type("summary")), run
             return
-        text = self.source.read_text()
-        line = text[: text.index("// <- here")].count("\n") + 1
+        line = line_of(self.source, "// <- here")
         assert set(run.rules) == {self.rule}, run
         frames = [frame for finding in run.findings for frame in finding["stack"]]
         assert any(Path(f["file"] or "").name == self.source.name and f["line"] == line for f in frames), run
@@ -146,3 +146,8 @@ def all_cases():
 def case_named(name):
     (source,) = (TESTS / "cases").rglob(f"{name}.cu")
     return Case(source)
+
+
+def line_of(source, marker):
+    text = (TESTS / source).read_text()
+    return text[: text.index(marker)].count("\n") + 1

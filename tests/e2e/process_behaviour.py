@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+from harness import line_of
 
 
 @pytest.fixture(params=["static", "shared"])
@@ -85,3 +86,46 @@ def test_without_debug_information_it_names_functions_and_hints_once(cuvet, buil
     frame = run.findings[0]["stack"][0]
     assert frame["function"].endswith("oversized") and frame["file"] is None and frame["line"] is None
     assert run.stderr.count("build with -g") == 1
+
+
+@pytest.fixture
+def faults(builder):
+    return builder("programs/faults.cu", "-g")
+
+
+@pytest.mark.parametrize("name, call", [("after_free_async", "cudaFreeAsync"), ("after_reset", "cudaDeviceReset")])
+def test_a_dangling_pointer_has_the_stacks_of_use_free_and_allocation(cuvet, faults, name, call):
+    (finding,) = cuvet(faults, name).findings
+    assert finding["rule"] == "dangling-pointer"
+    assert [note["message"] for note in finding["notes"][:2]] == [f"{call} freed it here", "the buffer was allocated here"]
+
+
+def test_a_crash_on_device_memory_is_named_and_then_takes_its_course(cuvet, faults, scenarios):
+    run = cuvet(faults, "crashes_into_own_handler")
+    assert (run.status, run.rules) == (42, ["device-pointer-on-host"]), run
+    assert run.findings[0]["stack"][0]["line"] == line_of("programs/faults.cu", "// crashes")
+    assert cuvet(scenarios, "reads_device_memory").status == 128 + signal.SIGSEGV
+
+
+def test_leaks_are_grouped_by_stack_on_request(cuvet, faults):
+    assert cuvet(faults, "leaks").rules == []
+    (finding,) = cuvet("--tool", "memcheck", "--leak-check", "full", faults, "leaks").findings
+    assert finding["message"] == "3 buffers, 1,200 bytes in all, were never freed"
+
+
+def test_dropped_results_are_listed_on_request(cuvet, scenarios):
+    run = cuvet("--enable", "unchecked-call", scenarios, "correct")
+    assert [finding["message"] for finding in run.findings] == ["no last-error call follows this launch"], run
+    assert len(cuvet("--enable", "unchecked-call", scenarios, "round_trip").findings) == 3
+
+
+def test_a_rule_can_be_disabled(cuvet, scenarios):
+    run = cuvet("--disable", "leak, Launch-Limit", scenarios, "oversized")
+    assert (run.status, run.rules) == (0, [])
+
+
+def test_the_kernel_table(cuvet, scenarios):
+    run = cuvet("--kernels", scenarios, "correct")
+    (row,) = run.of_type("kernel")
+    assert (row["name"], row["launches"], row["parameter_bytes"], row["largest_block"]) == ("touch", 1, 8, 1024)
+    assert row["registers"] > 0 and 0 < row["occupancy_percent"] <= 100 and "occupancy" in run.stderr

@@ -114,7 +114,7 @@ def test_the_library_needs_only_libc_and_exports_only_hooks(cuvet):
     exports = [line.split()[-1] for line in cuvet.execute(["nm", "-D", "--defined-only", cuvet.library]).stdout.splitlines()]
     assert {name for name in exports if not re.match(r"(__)?cu(da|pti)?[A-Z]|libcudart|CUVET$", name)} == {
         *("malloc", "calloc", "realloc", "free", "aligned_alloc", "memalign", "posix_memalign", "malloc_usable_size"),
-        *("dlsym", "cuvet_library_starts", "_exit", "_Exit"),
+        *("dlsym", "cuvet_library_starts", "_exit", "_Exit", "sigaction", "signal"),
     }
 
 

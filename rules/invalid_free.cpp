@@ -1,0 +1,57 @@
+#include "rules/rules.hpp"
+
+namespace cuvet::rules {
+namespace {
+
+// Empty for memory that no call frees.
+std::string_view right_call(const Allocation& allocation, Api api) {
+  using Kind = Allocation::Kind;
+  const bool runtime = api == Api::runtime;
+  if (!allocation.name.empty()) return {};
+  switch (allocation.kind) {
+    case Kind::pinned: return runtime ? "cudaFreeHost" : "cuMemFreeHost";
+    case Kind::registered: return runtime ? "cudaHostUnregister" : "cuMemHostUnregister";
+    case Kind::mapped: return "cuMemUnmap";
+    case Kind::imported: return runtime ? "cudaIpcCloseMemHandle" : "cuIpcCloseMemHandle";
+    default: return runtime ? "cudaFree" : "cuMemFree";
+  }
+}
+
+}  // namespace
+
+FreedUse invalid_free(const Call& call, Address address, const Evidence& evidence) {
+  Finding finding{.rule = "invalid-free", .stack = call.stack, .message = ""};
+  if (const Freed* freed = evidence.freed_at(address)) {
+    finding.message = text("{} frees {} a second time", call.name, evidence.describe(freed->allocation));
+    finding.help = "free it once: give it one owner, or set the pointer to null after the first call";
+    note_origin(finding, *freed);
+    return {finding, freed};
+  }
+
+  if (const std::optional<Allocation> allocation = evidence.allocation_at(address)) {
+    const std::string_view right = right_call(*allocation, call.api);
+    // The call was the right one, and failed for a reason of its own.
+    if (address == allocation->start && right == call.name) return {};
+    if (address == allocation->start && call.name.ends_with("Async") && allocation->is_private() && !right.empty())
+      return {};
+    finding.help = right.empty() ? "a device variable is never freed: remove the call"
+                                 : text("call {} on its start, {}", right, hex(allocation->start));
+  } else if (evidence.is_pageable(address)) {
+    const std::optional<HostObject> object = evidence.world.host_object(address, call.stack, true);
+    const bool variable = object && object->kind != HostObject::Kind::heap;
+    finding.help = variable && object->type.ends_with('*') ? text("pass {0}, not &{0}", object->name)
+                   : variable                              ? "a variable is never freed: remove the call"
+                              : "release host memory as it was allocated, with free or delete";
+  } else {
+    finding.help = "pass a pointer that an allocation returned; initialise it to null until then";
+  }
+  const std::string place = evidence.locate(address, call.stack, finding);
+  finding.message = text("{} cannot free {}", call.name,
+                         place.starts_with("the start of ")
+                             ? place.substr(13)
+                             : "a pointer " + std::string(contains(place, " into ") ? "" : "to ") + place);
+  finding.details.push_back("the pointer is " + hex(address));
+  return {finding};
+}
+
+}  // namespace cuvet::rules
