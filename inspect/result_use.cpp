@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "inspect/variables.hpp"
+
 namespace cuvet {
 namespace {
 
@@ -40,7 +42,7 @@ std::optional<FrameSlot> slot_of(const ZydisDecodedOperand& operand) {
 
 class Walk {
  public:
-  explicit Walk(const Place& place) : binary_(*place.binary), paths_{{place.address, rax}} {
+  explicit Walk(const Place& place) : binary_(*place.binary), start_(place.address), paths_{{place.address, rax}} {
     ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   }
 
@@ -74,7 +76,8 @@ class Walk {
     if (category == ZYDIS_CATEGORY_CALL || tail_call) {
       if ((state.registers & argument_registers) != 0) return Outcome::used;
       // The callee may have been given the variable's address.
-      if (!state.slots.empty()) return Outcome::unknown;
+      if (!std::all_of(state.slots.begin(), state.slots.end(), [this](auto slot) { return is_private(slot); }))
+        return Outcome::unknown;
       state.registers &= ~caller_saved;
     } else if (jumps || category == ZYDIS_CATEGORY_COND_BR) {
       if (target.type != ZYDIS_OPERAND_TYPE_IMMEDIATE) return Outcome::unknown;
@@ -99,7 +102,7 @@ class Walk {
     return slot || operands_[0].type == ZYDIS_OPERAND_TYPE_REGISTER;
   }
 
-  Outcome read_and_write(State& state) const {
+  Outcome read_and_write(State& state) {
     const std::span operands(operands_, instruction_.operand_count);
     const bool clears = (instruction_.mnemonic == ZYDIS_MNEMONIC_XOR || instruction_.mnemonic == ZYDIS_MNEMONIC_SUB) &&
                         operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[1].type == operands[0].type &&
@@ -122,16 +125,41 @@ class Walk {
   }
 
   // Through a pointer, or as part of something wider.
-  static bool may_read_slot(const State& state, const ZydisDecodedOperand& operand) {
+  bool may_read_slot(const State& state, const ZydisDecodedOperand& operand) {
     if (operand.mem.base == ZYDIS_REGISTER_RIP || operand.mem.segment == ZYDIS_REGISTER_FS) return false;
     const std::optional<FrameSlot> read = slot_of(operand);
     return std::any_of(state.slots.begin(), state.slots.end(), [&](const FrameSlot& slot) {
-      return !read || slot.first == ZYDIS_REGISTER_RSP || read->first != slot.first ||
-             (slot.second >= read->second && slot.second < read->second + operand.size / 8);
+      if (!read || slot.first == ZYDIS_REGISTER_RSP || read->first != slot.first) return !is_private(slot);
+      return slot.second >= read->second && slot.second < read->second + operand.size / 8;
     });
   }
 
+  // Whether a slot is a whole variable whose address the function never takes, as `err` is in unoptimised code.
+  bool is_private(const FrameSlot& slot) {
+    const auto [known, is_new] = private_.try_emplace(slot, false);
+    if (is_new)
+      known->second =
+          slot.first == ZYDIS_REGISTER_RBP && is_whole_variable(binary_, start_, slot.second) && !takes_address(slot);
+    return known->second;
+  }
+
+  bool takes_address(const FrameSlot& slot) {
+    const Symbol* function = binary_.symbol_at(start_ - 1);
+    if (function == nullptr) return true;
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    for (std::uint64_t at = function->address; at < function->address + function->size; at += instruction.length) {
+      const std::span<const std::uint8_t> code = binary_.bytes_at(at);
+      if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder_, code.data(), code.size(), &instruction, operands)))
+        return true;
+      if (instruction.mnemonic == ZYDIS_MNEMONIC_LEA && slot_of(operands[1]) == slot) return true;
+    }
+    return false;
+  }
+
   Binary& binary_;
+  std::uint64_t start_;
+  std::map<FrameSlot, bool> private_;
   ZydisDecoder decoder_{};
   ZydisDecodedInstruction instruction_{};
   ZydisDecodedOperand operands_[ZYDIS_MAX_OPERAND_COUNT]{};

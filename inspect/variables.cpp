@@ -79,6 +79,16 @@ Signature global_layout(AddressSpace& space, Address address) {
   return layout;
 }
 
+bool is_whole_variable(Binary& binary, std::uint64_t pc, std::int64_t from_rbp) {
+  // Any addresses will do, at the distances that a function with a frame pointer keeps them.
+  const Address frame{std::uint64_t{1} << 40};
+  std::vector<HostObject> locals;
+  add_locals({&binary, pc}, {{}, {}, frame, frame + 16}, locals);
+  return std::any_of(locals.begin(), locals.end(), [&](const HostObject& local) {
+    return local.start == frame + static_cast<Bytes>(from_rbp) && local.size <= sizeof(int);
+  });
+}
+
 std::vector<HostObject> find_locals(AddressSpace& space, const std::vector<message::LiveFrame>& frames) {
   std::vector<HostObject> locals;
   for (const message::LiveFrame& frame : frames) {

@@ -1,5 +1,6 @@
 #include "interpose/process_world.hpp"
 
+#include "interpose/heap.hpp"
 #include "interpose/startup.hpp"
 
 namespace cuvet {
@@ -11,6 +12,7 @@ bool ProcessWorld::device_reaches_host() {
 
 Mapping ProcessWorld::mapping(Address address) {
   if (raw(address) < 4096) return Mapping::none;
+  if (heap::find(address, true)) return Mapping::host;  // spares reading the whole map
   if (!map_) map_.emplace();
   return map_->at(address);
 }

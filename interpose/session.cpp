@@ -89,6 +89,15 @@ std::shared_ptr<const Kernel> Session::kernel(Handle handle) {
   if (const auto known = kernels_.find(handle); known != kernels_.end()) return known->second;
   std::shared_ptr<Kernel> described = driver.describe(handle);
   if (described == nullptr) return nullptr;
+  // A graph gives back as a function what was launched as a kernel, and only the kernel leads to its library.
+  for (const auto& [other, known] : kernels_) {
+    CUfunction function = nullptr;
+    if (known->mangled_name == described->mangled_name &&
+        driver.kernel_function(&function, to_driver<CUkernel>(other)) == CUDA_SUCCESS &&
+        handle_of(function) == handle) {
+      return kernels_.emplace(handle, known).first->second;
+    }
+  }
   described->module = world.owner_of(described->module);
   return kernels_[handle] = described;
 }

@@ -89,13 +89,27 @@ StackId Stacks::capture_from(Address return_address) {
 
 StackId Stacks::intern(std::span<const Address> frames) {
   frames = frames.first(std::min<std::size_t>(frames.size(), depth_));
+  // A loop makes the same few calls again and again, and finds them here without the lock.
+  struct Recent {
+    const RawStack* frames;
+    StackId id;
+  };
+  static constinit thread_local std::array<Recent, 8> recent [[gnu::tls_model("initial-exec")]] = {};
+  std::uint64_t sum = 0;
+  for (const Address frame : frames) sum += raw(frame);
+  Recent& last = recent[sum % recent.size()];
+  if (last.frames != nullptr && key_of(*last.frames) == key_of(frames)) return last.id;
+
   const std::lock_guard lock(mutex_);
-  if (stacks_.size() >= max_full_stacks && !ids_.contains(key_of(frames))) {
+  if (stacks_.size() >= max_full_stacks && !ids_.contains(key_of(frames)))
     frames = frames.first(std::min(frames.size(), short_depth));
+  auto known = ids_.find(key_of(frames));
+  if (known == ids_.end()) {
+    stacks_.emplace_back(frames.begin(), frames.end());
+    known = ids_.emplace(key_of(stacks_.back()), static_cast<StackId>(stacks_.size())).first;
   }
-  if (const auto known = ids_.find(key_of(frames)); known != ids_.end()) return known->second;
-  stacks_.emplace_back(frames.begin(), frames.end());
-  return ids_[key_of(stacks_.back())] = static_cast<StackId>(stacks_.size());
+  last = {&stacks_[static_cast<std::size_t>(known->second) - 1], known->second};
+  return last.id;
 }
 
 RawStack Stacks::frames(StackId id) {

@@ -44,6 +44,9 @@ struct Contents {
   Moment kernel_wrote = 0;  // the last launch that may have
   bool exposed = false;     // something that no hook sees may write it
 
+  // A copy was reported for passing its end: a kernel that does so too is the same mistake.
+  FindingId too_small = FindingId::none;
+
   // The type that a kernel last took it as, as the only parameter.
   std::shared_ptr<const Signature> element;
 

@@ -29,6 +29,10 @@ PastLaunch& Timeline::add(const Launch& launch) {
            .arguments_at = arguments_end_,
            .argument_bytes = size};
   arguments_end_ += size;
+  // The rings are larger than the cache, and the driver's work comes between two launches.
+  for (const std::size_t line : {0U, 64U, 128U})
+    __builtin_prefetch(reinterpret_cast<const char*>(ring_.data() + now_ % capacity) + line, 1);
+  __builtin_prefetch(arguments_.data() + (arguments_end_ + 64) % argument_capacity, 1);
   Progress& progress = streams_[launch.stream];
   progress.queued = progress.launched > progress.finished ? progress.queued + 1 : 1;
   progress.launched = now_;

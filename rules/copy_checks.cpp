@@ -45,6 +45,10 @@ bool CopyChecks::judge(const Copy& copy, int result, ThreadState& thread) {
     if (context_.null_cause() != FindingId::none || context_.has_unreal_results) return thread.reported = true;
   }
   context_.settle(verdict, result, static_cast<std::uint64_t>(copy.call.stack), thread);
+  Memory& memory = context_.model.memory;
+  const Allocation* target = verdict ? allocation_of(copy.to, memory) : nullptr;
+  if (target != nullptr && copy.extent(copy.to) > memory.room(*target, copy.to.address))
+    memory.contents_of(*target).too_small = thread.explanation;
   return verdict.has_value();
 }
 

@@ -85,7 +85,10 @@ void explain_fault(const Failure& failure, Context& context) {
   find_suspects(candidates, failure.context, evidence);
   std::vector<Finding> accusations;
   for (Candidate& candidate : candidates) {
-    Verdict verdict = accusations.size() < 2 ? accusation(candidate, failure.code, evidence) : std::nullopt;
+    // A launch that was warned of has had its say, and the fault must still fail the run.
+    Verdict verdict = accusations.size() < 2 && candidate.past.finding == FindingId::none
+                          ? accusation(candidate, failure.code, evidence)
+                          : std::nullopt;
     if (!verdict) continue;
     if (candidate.past.graph_launch != StackId::none)
       verdict->notes.push_back({"the graph was launched here", candidate.past.graph_launch});

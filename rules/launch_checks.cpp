@@ -55,6 +55,12 @@ FindingId LaunchChecks::examine(const Launch& launch, const GraphKernel* node, S
     rules::FreedUse use = judge_rehearsal(rehearsed);
     std::tie(verdict, freed) = std::tie(use.verdict, use.freed);
     if (!verdict) learn_types(rehearsed);
+    for (const Access& access :
+         verdict && verdict->rule == "buffer-overflow" ? rehearsed.rehearsal.accesses : std::vector<Access>()) {
+      const Allocation* buffer = rehearsed.home(access);
+      if (buffer != nullptr && buffer->contents != nullptr && context_.reporter.stands(buffer->contents->too_small))
+        return buffer->contents->too_small;
+    }
   }
   if (!verdict) return FindingId::none;
 

@@ -16,8 +16,19 @@ foreach(level O0 O2)
   target_compile_definitions(call_sites_${level} PRIVATE SITES=sites_${level})
 endforeach()
 
+# Device code as the real nvcc builds it.
+set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/programs/sample_kernels.cu)
+set(samples "")
+foreach(sample "ptx;-ptx" "cubin;-cubin" "fatbin;-fatbin" "lz4.fatbin;-fatbin;--compress-mode=speed" "debug.fatbin;-fatbin;-G")
+  list(POP_FRONT sample suffix)
+  add_custom_command(OUTPUT samples/sample.${suffix} DEPENDS ${kernels} VERBATIM
+                     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -arch=sm_90 ${sample} ${kernels} -o samples/sample.${suffix})
+  list(APPEND samples samples/sample.${suffix})
+endforeach()
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/samples)
+
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp rules/*.cpp)
-add_executable(unit_tests ${sources} ${PROJECT_SOURCE_DIR}/interpose/heap_records.cpp
+add_executable(unit_tests ${sources} ${samples} ${PROJECT_SOURCE_DIR}/interpose/heap_records.cpp
                ${PROJECT_SOURCE_DIR}/interpose/loaded_files.cpp)
 target_link_libraries(unit_tests PRIVATE cuvet_rules cuvet_inspect call_sites_O0 call_sites_O2 GTest::gmock_main
                       ${RAPIDCHECK_LIBRARY})
@@ -39,5 +50,6 @@ foreach(file IN LISTS files)
   endif()
 endforeach()
 
-# The e2e tests compile these themselves. They are named here so that clang-tidy knows their flags.
-add_library(host_programs OBJECT EXCLUDE_FROM_ALL programs/host_guest.cpp)
+# The e2e tests and scripts/fuzz compile these themselves. They are named here so that clang-tidy knows their flags.
+add_library(host_programs OBJECT EXCLUDE_FROM_ALL programs/host_guest.cpp fuzz/main.cpp)
+target_compile_definitions(host_programs PRIVATE TARGET=fatbin)

@@ -49,6 +49,13 @@ constexpr CallSite sites[] = {
        void_wrapper();
        consume(0);
      }},
+    {"overwritten", true,
+     [] {
+       int result = api();  // NOLINT(clang-analyzer-deadcode.DeadStores): the point
+       consume(0);
+       result = global;
+       consume(result);
+     }},
     {"tested", false,
      [] {
        if (api() != 0) consume(1);

@@ -64,5 +64,12 @@ TEST_F(CopyOverflow, CountsRepeatsAtOneLine) {
   EXPECT_EQ(count_of_first(), 500);
 }
 
+TEST_F(CopyOverflow, AKernelThatOverrunsTheSameBufferIsAConsequence) {
+  const Address buffer = device_alloc(100);
+  upload(buffer, host_alloc(400), 400, status::invalid_value);
+  launch(copier(), {device_alloc(400), buffer}, {{}, {100}});
+  EXPECT_THAT(findings(), OneFinding("copy-overflow", "300 bytes past"));
+}
+
 }  // namespace
 }  // namespace cuvet

@@ -1,6 +1,8 @@
 #include "tests/rules/program.hpp"
 
 #include "inspect/demangle.hpp"
+#include "inspect/flow.hpp"
+#include "inspect/rehearsal.hpp"
 
 namespace cuvet {
 
@@ -64,6 +66,53 @@ std::shared_ptr<Kernel> Program::kernel(const std::string& mangled, std::size_t 
   return result;
 }
 
+std::shared_ptr<Kernel> Program::compiled(const std::string& mangled, std::size_t parameters, const std::string& body) {
+  std::vector<std::string> declarations;
+  std::string loads;
+  for (std::size_t i = 0; i < parameters; ++i) {
+    declarations.push_back(text(".param .u64 p{}", i));
+    loads += text("ld.param.u64 %a{0}, [p{0}]; ", i);
+  }
+  auto result = kernel(mangled, parameters);
+  sources_.try_emplace(result->handle, text(R"(.target sm_90 .extern .shared .b8 tile[]; .entry k({}) {{
+      .reg .b64 %a<8>, %x<8>, %i; .reg .b32 %r<4>; .reg .f32 %f0; .reg .f64 %d0; .reg .pred %p0; {}
+      mov.u32 %r0, %ctaid.x; mov.u32 %r1, %ntid.x; mov.u32 %r2, %tid.x; mad.lo.u32 %r3, %r0, %r1, %r2; cvt.u64.u32 %i, %r3;
+      {} ret; }})",
+                                            join(declarations, ", "), loads, body));
+  return result;
+}
+
+void Program::give_type(const Kernel& k, const std::string& name, Bytes size,
+                        const std::vector<std::pair<Field, Type>>& fields, bool by_value) {
+  facts(k, StackId::none);
+  Signature& signature = k.facts->signature;
+  const auto add = [&signature](const Type& type) {
+    signature.types.push_back(type);
+    return static_cast<TypeIndex>(signature.types.size() - 1);
+  };
+  Type record{Type::Kind::record, name, size};
+  for (const auto& [field, type] : fields) record.fields.push_back({field.name, field.offset, add(type)});
+  signature.parameters.resize(k.slots.size(), no_type);
+  signature.parameters[0] = by_value ? add(record) : add({Type::Kind::pointer, name + "*", 8, add(record)});
+  signature.has_layouts = true;
+}
+
+Address Program::host_words(const std::vector<Address>& words) {
+  const Address block = host_alloc(8 * words.size());
+  const auto* first = reinterpret_cast<const std::uint8_t*>(words.data());
+  host_bytes[block].assign(first, first + 8 * words.size());
+  return block;
+}
+
+void Program::free(Address start, std::string_view name) {
+  const Call call = next_call(name);
+  const Allocation* known = checker.model().memory.find(start);
+  if (known != nullptr && known->start == start && known->is_on_host() == (name == "cudaFreeHost"))
+    return checker.model().memory.free(start, call);
+  checker.free_refused(call, start, status::invalid_value, thread);
+  checker.failed({call, status::invalid_value}, thread);
+}
+
 void Program::launch(const std::shared_ptr<Kernel>& k, std::vector<Address> arguments, Configuration c, int result) {
   const Launch event{next_call("cudaLaunchKernel"),
                      k,
@@ -76,11 +125,11 @@ void Program::launch(const std::shared_ptr<Kernel>& k, std::vector<Address> argu
 
 void Program::fail(std::string_view name, int code, Api api) { checker.failed({next_call(name, api), code}, thread); }
 
-std::vector<std::string> Program::written() const {
+std::vector<std::string> Program::written(Level lowest) const {
   std::vector<std::string> result;
   for (const Entry& e : entries_) {
     const Finding& f = e.finding;
-    if (!e.written || f.level == Level::note) continue;
+    if (!e.written || f.level < lowest) continue;
     std::vector<std::string> parts = {
         text("{}[{}]@{} {}", name_of(f.level), f.rule, static_cast<unsigned>(f.stack), f.message)};
     parts.insert(parts.end(), f.details.begin(), f.details.end());
@@ -119,7 +168,20 @@ std::optional<HostObject> Program::host_object(Address address, StackId, bool) {
   return found != host_.end() ? std::optional(*found) : std::nullopt;
 }
 
-Signature Program::read_signature(const Kernel& k, StackId) { return signature_from_name(k.mangled_name); }
+KernelFacts Program::read_facts(const Kernel& k, StackId) {
+  return {signature_from_name(k.mangled_name),
+          sources_.contains(k.handle) ? ptx::analyse_flow(sources_.at(k.handle), "k") : std::nullopt};
+}
+
+Rehearsal Program::rehearse(const Kernel& k, const Script& script) {
+  return ptx::rehearse(sources_.at(k.handle), "k", script);
+}
+
+Blob Program::read(Address address, Bytes size) {
+  Blob known = host_bytes[address];
+  known.resize(std::min(known.size(), size));
+  return known;
+}
 
 FindingId Program::draft(const Finding& finding) {
   entries_.push_back({finding});

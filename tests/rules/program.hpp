@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "inspect/ptx.hpp"
 #include "rules/checker.hpp"
 
 namespace cuvet {
@@ -37,6 +38,22 @@ class Program : public testing::Test, private World, private Sink {
 
   // Every parameter is one word. An empty `mangled` name gives a kernel whose types are unknown.
   std::shared_ptr<Kernel> kernel(const std::string& mangled, std::size_t parameters);
+  // A kernel with PTX. Its parameters, all 64-bit, are in %a0, %a1...; %i is the thread's index in the grid, and %x0
+  // to %x7, %f0, %d0 and %p0 are free.
+  std::shared_ptr<Kernel> compiled(const std::string& mangled, std::size_t parameters, const std::string& body);
+  // out[i] = in[i], for floats.
+  std::shared_ptr<Kernel> copier() {
+    return compiled(
+        "_Z4copyPfPKf", 2,
+        "mad.lo.u64 %x0, %i, 4, %a0; mad.lo.u64 %x1, %i, 4, %a1; ld.global.f32 %f0, [%x1]; st.global.f32 [%x0], %f0;");
+  }
+  // As debug information would give it: the first parameter is this struct, or points to it.
+  void give_type(const Kernel& k, const std::string& name, Bytes size,
+                 const std::vector<std::pair<Field, Type>>& fields, bool by_value = false);
+  // A host block that holds these words.
+  Address host_words(const std::vector<Address>& words);
+  void free(Address start, std::string_view call = "cudaFree");
+
   void launch(const std::shared_ptr<Kernel>& k, std::vector<Address> arguments, Configuration c = {}, int result = 0);
 
   void fail(std::string_view name, int code, Api api = Api::runtime);
@@ -45,19 +62,24 @@ class Program : public testing::Test, private World, private Sink {
   void fault(int code = status::illegal_address) { checked().fail("cudaDeviceSynchronize", code); }
 
   // What has been written so far, each as "level[rule]@line message | details | notes | help".
-  [[nodiscard]] std::vector<std::string> written() const;
+  [[nodiscard]] std::vector<std::string> written(Level lowest = Level::warning) const;
   // The same once the program has ended, without notes.
   std::vector<std::string> findings(int exit_status = 0);
   [[nodiscard]] std::uint64_t count_of_first() const { return entries_.at(0).count; }
 
   Call next_call(std::string_view name, Api api = Api::runtime);
 
-  Options options;
+  // A test's own constructor would come too late to set these.
+  Options options{
+      .log_file = {}, .json = {}, .error_exitcode = {}, .enabled = {"leak", "launch-queue-full"}, .disabled = {}};
   Checker checker{options, *this, *this};
   ThreadState thread;
   Stream stream;
   Limits device = h100();
   bool hmm = false;
+  bool executes = true;
+  std::uint64_t markers_passed = 0;
+  std::map<Address, Blob> host_bytes;  // by the start of a read
   std::vector<std::string> gaps;
 
  private:
@@ -74,11 +96,17 @@ class Program : public testing::Test, private World, private Sink {
   std::optional<Allocation> ask_driver(Address address) override;
   std::optional<Limits> limits(const Launch&) override { return device; }
   bool device_reaches_host() override { return hmm; }
+  bool host_reaches_managed() override { return true; }
+  bool has_passed(Marker marker) override { return marker.number <= markers_passed; }
+  bool kernels_execute() override { return executes; }
+  Blob read(Address address, Bytes size) override;
+  Signature layout_of(Address) override { return {}; }
+  Rehearsal rehearse(const Kernel& k, const Script& script) override;
   Mapping mapping(Address address) override;
   std::optional<HostObject> host_object(Address address, StackId running, bool confirm) override;
   std::string demangle(const std::string& name) override { return name; }
   ResultUse result_use(StackId call) override { return checked_.contains(call) ? ResultUse::used : ResultUse::dropped; }
-  Signature read_signature(const Kernel& k, StackId launch) override;
+  KernelFacts read_facts(const Kernel& k, StackId launch) override;
 
   FindingId draft(const Finding& finding) override;
   void count(FindingId id) override { ++entry(id).count; }
@@ -91,8 +119,13 @@ class Program : public testing::Test, private World, private Sink {
   std::uint64_t next_device_ = 0x7f00'0000'0000, next_host_ = 0x5500'0000'0000, kernels_ = 0;
   std::set<StackId> checked_;
   std::vector<HostObject> host_;
+  std::map<Handle, ptx::Module> sources_;
   std::vector<Entry> entries_;
 };
+
+inline const Type a_float{Type::Kind::scalar, "float", 4, no_type, {}, true},
+    a_double{Type::Kind::scalar, "double", 8, no_type, {}, true};
+inline const Type an_int{Type::Kind::scalar, "int", 4}, a_pointer{Type::Kind::pointer, "float*", 8};
 
 // One finding whose text has all these parts.
 template <class... Parts>

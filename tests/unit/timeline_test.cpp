@@ -51,5 +51,29 @@ TEST_F(Timelines, NeverGivesOneLaunchTheArgumentsOfAnother) {
   EXPECT_EQ(kept, 139);
 }
 
+TEST_F(Timelines, WaitingForAStreamFinishesWhatThatStreamWaitedFor) {
+  timeline.stream_created(independent, false);
+  launch(blocking);
+  timeline.event_recorded(Handle{5}, blocking);
+  timeline.stream_waits_for(independent, Handle{5});
+  timeline.stream_finished(independent, timeline.now());
+  EXPECT_EQ(unfinished(), 0);
+}
+
+TEST_F(Timelines, BlockingStreamsAreOrderedOnlyThroughTheDefaultStream) {
+  const Stream other{{}, Handle{12}};
+  launch(blocking);
+  EXPECT_EQ(timeline.not_ordered_before(other, 9).size(), 1);
+  timeline.stream_used(legacy);
+  EXPECT_EQ(timeline.not_ordered_before(other, 9).size(), 0);
+}
+
+TEST_F(Timelines, AMarkerLeavesTheOneLaunchThatWasRunning) {
+  for (int i = 0; i < 100; ++i) launch(blocking);
+  timeline.stream_reached(blocking, 41);
+  ASSERT_EQ(unfinished(), 1);
+  EXPECT_EQ(timeline.unfinished({})[0]->sequence, 42);
+}
+
 }  // namespace
 }  // namespace cuvet

@@ -1,0 +1,64 @@
+#include "tests/rules/program.hpp"
+
+namespace cuvet {
+namespace {
+
+using DanglingPointer = Program;
+
+TEST_F(DanglingPointer, GivesTheUseTheFreeAndTheAllocationAndFoldsLaterUses) {
+  const Address out = device_alloc(4), buffer = at(3).device_alloc(400);
+  at(5).free(buffer);
+  at(7).launch(copier(), {out, buffer});
+  download(host_alloc(400), buffer, 400, status::invalid_value);
+  free(buffer);
+  EXPECT_THAT(findings(), OneFinding("error[dangling-pointer]@7", "cudaFree freed it here@5", "allocated here@3"));
+}
+
+TEST_F(DanglingPointer, ExplainsARefusedCopy) {
+  const Address buffer = device_alloc(400);
+  free(buffer);
+  memset(buffer, 400, status::invalid_value);
+  EXPECT_THAT(findings(), OneFinding("dangling-pointer", "cudaMemset writes freed memory"));
+}
+
+TEST_F(DanglingPointer, BlamesTheReplayOfAGraphThatWasRightWhenRecorded) {
+  const auto k = copier();
+  const std::array words = {device_alloc(4), device_alloc(4)};
+  const Blob arguments(reinterpret_cast<const std::uint8_t*>(words.data()),
+                       reinterpret_cast<const std::uint8_t*>(words.data() + 2));
+  checker.launches().launched({at(10).next_call("cudaLaunchKernel"), k, {}, {}, arguments}, 0, true, thread);
+  checker.model().graphs.instantiate(Handle{1}, {{Handle{2}, k, {}, arguments}}, StackId::none);
+  checker.launches().graph_launched(Handle{1}, at(20).next_call("cudaGraphLaunch"), {});
+  EXPECT_THAT(written(), IsEmpty());
+  free(words[1]);
+  checker.launches().graph_launched(Handle{1}, at(30).next_call("cudaGraphLaunch"), {});
+  EXPECT_THAT(findings(), OneFinding("error[dangling-pointer]@30", "recorded with, here@10"));
+}
+
+TEST_F(DanglingPointer, AcceptsAnAddressThatWasAllocatedAgain) {
+  const Address buffer = device_alloc(4);
+  free(buffer);
+  checker.model().memory.add({Allocation::Kind::device, buffer, 8});
+  launch(copier(), {buffer, buffer});
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(DanglingPointer, AcceptsAFreedPointerThatTheKernelIgnores) {
+  const Address buffer = device_alloc(4);
+  free(buffer);
+  launch(compiled("", 1, ""), {buffer});
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(DanglingPointer, WithoutPtxAFaultConvictsOnlyAFreeBeforeTheLaunch) {
+  const Address early = device_alloc(4), late = device_alloc(4);
+  free(early);
+  launch(kernel("_Z4latePf", 1), {late});
+  launch(kernel("_Z5earlyPf", 1), {early});
+  free(late);
+  fault();
+  EXPECT_THAT(findings(), OneFinding("error[dangling-pointer]", "`early`"));
+}
+
+}  // namespace
+}  // namespace cuvet
