@@ -38,11 +38,14 @@ void watch_last_error(Tap& t, bool on) {
 
 // One frame of the runtime lies between the driver's and the program's. In a stripped program nothing else tells it.
 void capture(const Tap& t, Session& session) {
+  const void* anchor = __builtin_frame_address(0);
+  if ((this_thread.runtime_stack = Stacks::recall(anchor)) != StackId::none) return;
   Stacks::Buffer buffer;
   const std::span<const Address> all = session.stacks.unwind(buffer);
   const auto runtime =
       std::find_if(all.begin(), all.end(), [&t](Address a) { return file_holding(t.plumbing, a) == nullptr; });
-  if (all.end() - runtime > 1) this_thread.runtime_stack = session.stacks.intern({runtime + 1, all.end()});
+  if (all.end() - runtime > 1)
+    this_thread.runtime_stack = session.stacks.remember(anchor, session.stacks.intern({runtime + 1, all.end()}));
 }
 
 void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {

@@ -20,7 +20,7 @@ enum Attribute : std::uint8_t {
 };
 
 constexpr unsigned char kernel_symbol = 0x10;  // in st_other
-constexpr Bytes reserved_shared = 1024;        // counted in each kernel's section where the device reserves it
+constexpr Bytes reserved_shared = 1024;        // from sm_90 on, counted in each kernel's section
 constexpr std::size_t max_parameters = 32768;
 
 struct Section {
@@ -111,7 +111,7 @@ ModuleCode read_cubin(Blob image) {
       read_kernel(kernel, sections[".nv.info." + name].data);
       if (!is_sound(kernel)) return {};
       kernel.shared = sections[".nv.shared." + name].size;
-      if (sections.contains(".nv.shared.reserved.0")) kernel.shared -= std::min(kernel.shared, reserved_shared);
+      if (module.architecture >= 90) kernel.shared -= std::min(kernel.shared, reserved_shared);
     } else if (symbol.st_size != 0 && (home.starts_with(".nv.global") || home == ".nv.constant3")) {
       const ByteView data = sections[home].data.subspan(std::min(symbol.st_value, sections[home].data.size()));
       const ByteView initial = data.first(std::min(symbol.st_size, data.size()));

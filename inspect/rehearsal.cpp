@@ -154,7 +154,8 @@ class Thread {
     const Variable* variable = local != own.end() ? &*local : module_.variable(name);
     if (variable == nullptr) return {special(name)};
     if (variable->space == Space::dynamic_shared) return {dynamic_shared_base, in_dynamic_shared};
-    if (variable->space == Space::shared) return {};  // other threads write it, so neither it nor its place matters
+    if (variable->space == Space::shared)
+      return {{}, in_static_shared};  // other threads write it, so neither it nor its place matters
     if (variable->space == Space::local || variable->space == Space::param) {
       return {frame.addresses[name] = private_base + (++variables_ << 32)};
     }
@@ -183,7 +184,7 @@ class Thread {
   [[nodiscard]] Origin base_of(std::span<const Value> inputs) const {
     const auto weight = [this](const Value& v) -> std::uint64_t {
       const ThreadMemory::Pointer* pointer = memory_.pointer(v.origin);
-      if (pointer == nullptr) return v.origin == in_dynamic_shared ? ~0ULL : 0;
+      if (pointer == nullptr) return v.origin != no_origin ? ~0ULL : 0;
       const bool has_left = v.bits && static_cast<std::int64_t>(*v.bits) < static_cast<std::int64_t>(smallest_address);
       return pointer->value >> 63 != 0 ? 0 : pointer->value == 0 ? 2 : has_left ? 1 : pointer->value;
     };
@@ -294,7 +295,7 @@ class Thread {
     if (effects.synchronises) memory_.forget_global();
     const std::span<const Operand> parts = elements(loads ? *effects.result : i.operands[1]);
     record(i, address, size * static_cast<unsigned>(std::min<std::size_t>(parts.size(), 8)), loads, !loads);
-    const bool shared = i.has("shared") || address.origin == in_dynamic_shared;
+    const bool shared = i.has("shared") || address.origin == in_dynamic_shared || address.origin == in_static_shared;
     for (const Operand& part : parts) {
       if (loads) {
         Value value = shared || size == 0 ? Value() : memory_.load(address, size, i.has("const"));

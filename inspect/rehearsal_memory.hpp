@@ -9,7 +9,7 @@
 namespace cuvet::ptx {
 
 // The pointer that a value was derived from, by index; or one of these.
-enum Origin : std::int32_t { no_origin = -1, in_dynamic_shared = -2 };
+enum Origin : std::int32_t { no_origin = -1, in_dynamic_shared = -2, in_static_shared = -3 };
 
 struct Value {
   std::optional<std::uint64_t> bits = {};

@@ -18,6 +18,20 @@ constexpr unsigned own_frames = 20;
 // A program with endlessly many stacks (a recursive one, say) gets short ones from here on.
 constexpr std::size_t max_full_stacks = 50'000, short_depth = 4;
 
+// Where each return address of a stack lies.
+using Shape = std::vector<std::pair<const Address*, Address>>;
+
+// A stack that this thread has had lately. Learning its shape is slow, so it must first come up often.
+struct Habit {
+  const void* anchor = nullptr;
+  StackId id = StackId::none;
+  unsigned repeats = 0;
+  const Shape* shape = nullptr;
+};
+constexpr unsigned habit_repeats = 256;
+constexpr std::size_t max_shapes = 4096;
+constinit thread_local std::array<Habit, 8> habits [[gnu::tls_model("initial-exec")]] = {};
+
 std::string_view key_of(std::span<const Address> frames) {
   return {reinterpret_cast<const char*>(frames.data()), frames.size_bytes()};
 }
@@ -81,35 +95,59 @@ std::span<const Address> Stacks::unwind(Buffer& buffer) const {
 }
 
 StackId Stacks::capture_from(Address return_address) {
+  const void* anchor = __builtin_frame_address(0);
+  if (const StackId known = recall(anchor); known != StackId::none) return known;
   Buffer buffer;
   const std::span<const Address> all = unwind(buffer);
   const auto first = std::find(all.begin(), all.end(), return_address);
-  return first != all.end() ? intern({first, all.end()}) : intern({&return_address, 1});
+  // Not a tail call: the frame at the anchor must still be there.
+  const volatile StackId id =
+      first != all.end() ? remember(anchor, intern({first, all.end()})) : intern({&return_address, 1});
+  return id;
 }
 
 StackId Stacks::intern(std::span<const Address> frames) {
   frames = frames.first(std::min<std::size_t>(frames.size(), depth_));
-  // A loop makes the same few calls again and again, and finds them here without the lock.
-  struct Recent {
-    const RawStack* frames;
-    StackId id;
-  };
-  static constinit thread_local std::array<Recent, 8> recent [[gnu::tls_model("initial-exec")]] = {};
-  std::uint64_t sum = 0;
-  for (const Address frame : frames) sum += raw(frame);
-  Recent& last = recent[sum % recent.size()];
-  if (last.frames != nullptr && key_of(*last.frames) == key_of(frames)) return last.id;
-
   const std::lock_guard lock(mutex_);
   if (stacks_.size() >= max_full_stacks && !ids_.contains(key_of(frames)))
     frames = frames.first(std::min(frames.size(), short_depth));
-  auto known = ids_.find(key_of(frames));
-  if (known == ids_.end()) {
-    stacks_.emplace_back(frames.begin(), frames.end());
-    known = ids_.emplace(key_of(stacks_.back()), static_cast<StackId>(stacks_.size())).first;
+  if (const auto known = ids_.find(key_of(frames)); known != ids_.end()) return known->second;
+  stacks_.emplace_back(frames.begin(), frames.end());
+  return ids_[key_of(stacks_.back())] = static_cast<StackId>(stacks_.size());
+}
+
+StackId Stacks::recall(const void* anchor) {
+  // Innermost first: each place is read only once the frame that holds it is known to be there.
+  const auto is_in_place = [](const auto& entry) { return *entry.first == entry.second; };
+  for (const Habit& habit : habits) {
+    if (habit.anchor == anchor && habit.shape != nullptr &&
+        std::all_of(habit.shape->begin(), habit.shape->end(), is_in_place))
+      return habit.id;
   }
-  last = {&stacks_[static_cast<std::size_t>(known->second) - 1], known->second};
-  return last.id;
+  return StackId::none;
+}
+
+StackId Stacks::remember(const void* anchor, StackId id) {
+  Habit& habit = habits[static_cast<std::size_t>(id) % habits.size()];
+  if (habit.id != id || habit.anchor != anchor) habit = {anchor, id};
+  if (++habit.repeats != habit_repeats) return id;
+
+  Shape shape;
+  for (const message::LiveFrame& frame : live_frames()) {
+    const auto* place = reinterpret_cast<const Address*>(raw(frame.rsp)) - 1;
+    if (place <= anchor) continue;
+    // A signal's frame keeps its return address elsewhere.
+    if (*place != frame.pc) return id;
+    shape.emplace_back(place, frame.pc);
+  }
+  // The shape must reach as far as the stack that it stands for.
+  const RawStack whole = frames(id);
+  if (whole.empty() ||
+      std::none_of(shape.begin(), shape.end(), [&](const auto& entry) { return entry.second == whole.back(); }))
+    return id;
+  const std::lock_guard lock(mutex_);
+  if (shapes_.size() < max_shapes) habit.shape = &shapes_.try_emplace({id, anchor}, std::move(shape)).first->second;
+  return id;
 }
 
 RawStack Stacks::frames(StackId id) {

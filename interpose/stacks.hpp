@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <mutex>
 #include <span>
 #include <unordered_map>
@@ -22,6 +23,12 @@ class Stacks {
   // This thread's stack from `return_address` outwards.
   StackId capture_from(Address return_address);
 
+  // A loop makes the same calls again and again, and checking that the return addresses still lie where they did is
+  // much cheaper than unwinding. `anchor` is the caller's frame address. `recall` gives none if it has no match;
+  // the caller then unwinds, and tells `remember` what it found.
+  static StackId recall(const void* anchor);
+  StackId remember(const void* anchor, StackId id);
+
   // This thread's frames with their registers, from here or from where a signal struck. It is slow.
   [[nodiscard]] std::vector<message::LiveFrame> live_frames(void* signal_context = nullptr) const;
 
@@ -34,6 +41,7 @@ class Stacks {
   const Unwinder* unwinder_;
   unsigned depth_;
   std::mutex mutex_;
+  std::map<std::pair<StackId, const void*>, std::vector<std::pair<const Address*, Address>>> shapes_;  // by anchor
   std::deque<RawStack> stacks_;
   std::unordered_map<std::string_view, StackId> ids_;  // keyed by the bytes of an element of stacks_
 };

@@ -21,8 +21,11 @@ PastLaunch& Timeline::add(const Launch& launch) {
   if (arguments_.size() < offset + size) arguments_.resize(offset + size);
   std::copy(launch.arguments.begin(), launch.arguments.end(), arguments_.data() + offset);
 
+  // Copying a shared pointer costs two locked instructions, and a loop overwrites its own kernels.
+  std::shared_ptr<const Kernel> kernel = std::move(entry.kernel);
+  if (kernel != launch.kernel) kernel = launch.kernel;
   entry = {.sequence = ++now_,
-           .kernel = launch.kernel,
+           .kernel = std::move(kernel),
            .configuration = launch.configuration,
            .stream = launch.stream,
            .stack = launch.call.stack,

@@ -33,6 +33,7 @@ struct Context {
   Evidence evidence;
   Reporter reporter;
   Failures failures;
+  Moment last_copy = 0;
   FindingId null_finding = FindingId::none;
   bool faulted = false;  // a fault ruins the process's CUDA state for good
   // In a dry run: the host has been given results that no kernel computed, so a zero in its hands proves nothing.

@@ -86,7 +86,7 @@ void CopyChecks::note_write(const Copy& copy, const Allocation& target, const Al
   const Blob bytes = from_host && copy.is_linear() && target.is_private() && !copy.recorded
                          ? context_.evidence.world.read(copy.from->address, std::min(copy.width, Upload::max_bytes))
                          : Blob();
-  contents.write(offset, copy.extent(copy.to), bytes, copy.call.stack, memory.tick());
+  contents.write(offset, copy.extent(copy.to), bytes, copy.call.stack, context_.last_copy = memory.tick());
   if (target.is_private()) track(contents.partial, copy, copy.to, target, context_.reporter);
 }
 

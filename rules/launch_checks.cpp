@@ -158,12 +158,23 @@ void LaunchChecks::launched(const Launch& launch, int result, bool recorded, Thr
 
   Site& site = site_of(launch);
   const bool is_first = site.verdicts.empty();
-  const FindingId finding = judge(site, launch);
+  // With the same arguments, and no allocation, free or copy since, there is nothing new to judge or to mark.
+  const bool is_repeat =
+      site.judged_at > std::max(model.memory.last_change(), context_.last_copy) &&
+      site.shared == launch.configuration.shared &&
+      std::equal(site.arguments.begin(), site.arguments.end(), launch.arguments.begin(), launch.arguments.end());
+  const FindingId finding = is_repeat ? FindingId::none : judge(site, launch);
   PastLaunch& past = model.timeline.add(launch);
   past.when = model.memory.now();
   past.finding = finding;
   past.is_first = is_first;
-  note_writes(site.roots, site.writes_anywhere || finding != FindingId::none, launch, model.memory);
+  if (!is_repeat) {
+    note_writes(site.roots, site.writes_anywhere || finding != FindingId::none, launch, model.memory);
+    // Without roots a launch is judged at no cost, so its arguments are not worth keeping.
+    if (!site.roots.empty()) site.arguments.assign(launch.arguments.begin(), launch.arguments.end());
+    site.shared = launch.configuration.shared;
+    site.judged_at = finding == FindingId::none ? model.memory.tick() : 0;
+  }
   if (times_launches_) time(site, launch);
   if (context_.options.kernels) tally(launch);
 }

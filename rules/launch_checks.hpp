@@ -28,6 +28,11 @@ class LaunchChecks {
     bool writes_anywhere;
     std::vector<std::pair<std::uint64_t, FindingId>> verdicts = {};  // by fingerprint
     rules::Pace pace = {};
+
+    // The last launch that was found to be in order.
+    Blob arguments = {};
+    Bytes shared = 0;
+    Moment judged_at = 0;
   };
   struct SiteHash {
     std::size_t operator()(const std::pair<StackId, const Kernel*>& key) const {

@@ -50,6 +50,11 @@ def test_repeats_are_counted(cuvet, scenarios):
     assert run.rules == ["launch-limit"] and run.of_type("update")[-1]["count"] == 8000
 
 
+def test_a_frequent_stack_is_not_mistaken_for_its_neighbour(cuvet, scenarios):
+    run = cuvet(scenarios, "two_callers_take_turns")
+    assert sorted({update["id"]: update["count"] for update in run.of_type("update")}.values()) == [500, 2000]
+
+
 def test_the_helper_is_not_the_programs_child(cuvet, scenarios):
     assert cuvet(scenarios, "has_no_children").status == 0
 

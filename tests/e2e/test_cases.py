@@ -34,7 +34,7 @@ def test_case(cuvet, builder, case):
         ("host_struct_shallow_copy", "-g -G"),
         ("host_lambda_captures_this", "-g -O3 -cudart shared"),
         ("host_graph_kernel_node", "-g --default-stream per-thread"),
-        ("host_pointer_in_constant_symbol", "-g -rdc=true"),
+        ("launch_doubles_too_many_registers", "-g -rdc=true"),
         ("overflow_stack_counter", "-g -O3"),
         ("overflow_stack_counter", "-Xcompiler -gdwarf-4,-gz"),
         ("overflow_stack_counter", "-g -ccbin clang++"),

@@ -85,6 +85,15 @@ const std::map<std::string, void (*)()> scenarios = {
          });
        for (std::thread& t : threads) t.join();
      }},
+    {"two_callers_take_turns",
+     [] {
+       int* p = buffer();
+       const auto launch = [p] { touch<<<1, 2000>>>(p); };
+       for (int i = 0; i < 2000; ++i) {
+         launch();
+         if (i >= 1500) launch();
+       }
+     }},
     {"has_no_children",
      [] {
        errno = EDOM;

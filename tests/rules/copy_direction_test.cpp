@@ -30,7 +30,9 @@ TEST_F(CopyDirection, AcceptsPinnedAndManagedMemoryOnEitherSide) {
 }
 
 TEST_F(CopyDirection, AcceptsCudaMemcpyDefault) {
-  copy({{}, {host_alloc(64)}, Side{device_alloc(64)}, 64});
+  const Address buffer = device_alloc(64), block = host_alloc(64);
+  copy({{}, {buffer}, Side{block}, 64});
+  copy({{}, {block}, Side{buffer}, 64});
   EXPECT_THAT(findings(), IsEmpty());
 }
 

@@ -34,6 +34,7 @@ TEST_F(CopyOverflow, GivesOneFindingWhenBothEndsAreTooSmall) {
 
 TEST_F(CopyOverflow, CountsOnlyTheBytesOfTheLastRow) {
   const Address image = device_alloc(4096), tile = host_alloc(64);
+  memset(image, 4096);
   copy({{}, {tile, Claim::host, 16}, Side{image + 3696, Claim::device, 128}, 16, 4});
   EXPECT_THAT(written(), IsEmpty());
   copy({{}, {tile, Claim::host, 16}, Side{image, Claim::device, 128}, 16, 5});

@@ -14,6 +14,15 @@ TEST_F(DanglingPointer, GivesTheUseTheFreeAndTheAllocationAndFoldsLaterUses) {
   EXPECT_THAT(findings(), OneFinding("error[dangling-pointer]@7", "cudaFree freed it here@5", "allocated here@3"));
 }
 
+TEST_F(DanglingPointer, JudgesARepeatedLaunchAgainAfterAFree) {
+  const auto k = copier();
+  const Address out = device_alloc(4), in = device_alloc(4);
+  for (int i = 0; i < 3; ++i) at(7).launch(k, {out, in});
+  free(in);
+  at(7).launch(k, {out, in});
+  EXPECT_THAT(findings(), OneFinding("error[dangling-pointer]@7", "argument 2"));
+}
+
 TEST_F(DanglingPointer, ExplainsARefusedCopy) {
   const Address buffer = device_alloc(400);
   free(buffer);
