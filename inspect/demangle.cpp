@@ -67,7 +67,7 @@ TypeIndex add_type(Signature& signature, std::string_view spelling) {
 }
 
 // nvcc gives internal names a scope that is unique to the file, and of no use to a reader.
-std::string without_file_scope(std::string name) {
+std::string without_file_scope(const std::string& name) {
   const std::size_t end = name.find("::");
   return name.starts_with("_INTERNAL_") && end != name.npos ? name.substr(end + 2) : name;
 }

@@ -28,6 +28,7 @@ class Analysis {
     // An address with no source is certain to have none only once nothing changes any more.
     for (bool settled = false; !settled;) {
       last_pass_ = !std::exchange(changed_, false);
+      // NOLINTNEXTLINE(modernize-loop-convert): a call adds functions on the way
       for (std::size_t index = 0; index < functions_.size(); ++index) {
         for (const Instruction& instruction : functions_[index].code->instructions) {
           if (gave_up_ || ++work_ > max_work) return {};

@@ -93,9 +93,9 @@ std::vector<HostObject> find_locals(AddressSpace& space, const std::vector<messa
   std::vector<HostObject> locals;
   for (const message::LiveFrame& frame : frames) {
     const Place place = space.find(frame.pc);
-    const std::string_view file = place.binary != nullptr ? base_name(place.binary->path()) : "";
-    if (!file.empty() && !file.starts_with("libc.so") && !file.starts_with("libcuvet"))
-      add_locals(place, frame, locals);
+    if (place.binary == nullptr) continue;
+    const std::string_view file = base_name(place.binary->path());
+    if (!file.starts_with("libc.so") && !file.starts_with("libcuvet")) add_locals(place, frame, locals);
   }
   return locals;
 }

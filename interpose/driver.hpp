@@ -38,6 +38,7 @@ inline CUstream to_driver(const Stream& stream) {
 }
 
 #define CUVET_SPELLING(function) #function
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define CUVET_CALLS(member, function) \
   DriverFunction<decltype(function)> member { CUVET_SPELLING(function) }
 

@@ -16,7 +16,7 @@ void* reserve(std::size_t size) {
 }  // namespace
 
 bool HeapRecords::start() {
-  auto* next = static_cast<std::atomic<Slot*>*>(reserve(2 * leaves(0) * sizeof(Slot*)));
+  auto* next = static_cast<std::atomic<Slot*>*>(reserve(2 * leaves(0) * sizeof(std::atomic<Slot*>)));
   for (unsigned tier = 0; next != nullptr && tier < tiers; next += leaves(tier++)) directories_[tier] = next;
   return next != nullptr;
 }

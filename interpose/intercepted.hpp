@@ -39,6 +39,7 @@ class Intercepted {
   template <class T>
   [[nodiscard]] T argument(std::size_t index) const {
     T value;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T is often a pointer
     std::memcpy(&value, index < 6 ? registers_ + index : frame_ + index - 5, sizeof(T));
     return value;
   }

@@ -6,7 +6,7 @@
 namespace cuvet {
 namespace {
 
-constexpr std::size_t max_pending = 64, max_races_examined = 8, max_writers = 64, max_blamed = 4;
+constexpr std::size_t max_pending = 64, max_unwatched = 8, max_races_examined = 8, max_writers = 64, max_blamed = 4;
 constexpr Bytes sample_size = 512;
 
 bool overlap(Address a, Bytes a_size, Address b, Bytes b_size) { return a < b + b_size && b < a + a_size; }
@@ -28,6 +28,8 @@ std::vector<Bytes> written_words(const Kernel& kernel) {
 
 void ThoroughChecks::before_copy(const Copy& copy) {
   const Model& model = context_.model;
+  const Allocation* target = model.memory.find(copy.to.address);
+  if (!copy.asynchronous || target == nullptr || !target->is_private()) program_may_know_progress();
   const Allocation* source =
       copy.from && copy.is_linear() && !copy.recorded ? model.memory.find(copy.from->address) : nullptr;
   if (source == nullptr || source->contents == nullptr || source->contents->kernel_wrote == 0 || context_.faulted)
@@ -49,6 +51,18 @@ void ThoroughChecks::before_copy(const Copy& copy) {
   }
 }
 
+void ThoroughChecks::program_may_know_progress() {
+  for (Pending& pending : pending_) pending.unwatched = false;
+}
+
+// A kernel or a stream operation may set a flag in memory that the host polls.
+bool ThoroughChecks::device_may_have_signalled(Moment since) const {
+  const Memory& memory = context_.model.memory;
+  return std::any_of(memory.live().begin(), memory.live().end(), [&](const auto& entry) {
+    return !entry.second.is_private() && !memory.is_untouched_since(entry.second, since);
+  });
+}
+
 // Its start, middle and end: a buffer that is refilled changes there.
 std::size_t ThoroughChecks::digest_of(const Copy& copy) const {
   const Bytes size = std::min(copy.width, sample_size);
@@ -63,7 +77,8 @@ std::size_t ThoroughChecks::digest_of(const Copy& copy) const {
 void ThoroughChecks::copy_queued(const Copy& copy, Marker marker) {
   const Memory& memory = context_.model.memory;
   World& world = context_.evidence.world;
-  std::erase_if(pending_, [&world](const Pending& p) { return world.has_passed(p.marker); });
+  std::erase_if(pending_, [&world](const Pending& p) { return !p.unwatched && world.has_passed(p.marker); });
+  if (pending_.size() >= max_unwatched) pending_[pending_.size() - max_unwatched].unwatched = false;
   const Allocation* target = memory.find(copy.to.address);
   const Allocation* source = copy.from ? memory.find(copy.from->address) : nullptr;
 
@@ -82,7 +97,8 @@ void ThoroughChecks::copy_queued(const Copy& copy, Marker marker) {
     });
     const bool kernels_may_write =
         !memory.is_untouched_since(*source, source->born) && !context_.model.timeline.busy_streams().empty();
-    if (!being_written && !kernels_may_write) pending_.push_back({copy, marker, true, digest_of(copy)});
+    if (!being_written && !kernels_may_write)
+      pending_.push_back({copy, marker, true, digest_of(copy), memory.now(), true});
   }
   if (has_host_functions_) pending_.clear();
 }
@@ -91,15 +107,25 @@ void ThoroughChecks::review_pending(const Call& call, std::optional<Address> bei
   World& world = context_.evidence.world;
   const Allocation* doomed = being_freed ? context_.model.memory.find(*being_freed) : nullptr;
   std::erase_if(pending_, [&](const Pending& p) {
-    if (has_host_functions_ || world.has_passed(p.marker)) return true;
+    if (has_host_functions_ || (!p.unwatched && world.has_passed(p.marker))) return true;
     if (!p.is_upload) return false;
     const bool freed = doomed != nullptr && doomed->holds(p.copy.from->address);
     if (!freed && digest_of(p.copy) == p.digest) return false;
-    // Only if the copy is still queued after the look did the change come first.
-    if (!world.has_passed(p.marker))
-      context_.reporter.report(rules::pending_source_disturbed(p.copy, call, freed, context_.evidence));
+    using rules::Disturbance;
+    const auto report = [&](Disturbance how) {
+      context_.reporter.report(rules::pending_source_disturbed(p.copy, call, how, context_.evidence));
+    };
+    // Only if the copy is still queued after the look is the change sure to have come first.
+    if (!world.has_passed(p.marker)) {
+      report(freed ? Disturbance::freed : Disturbance::changed);
+    } else if (!freed && p.unwatched && !device_may_have_signalled(p.queued_at)) {
+      report(Disturbance::changed_without_waiting);
+    }
     return true;
   });
+  // before_copy tells which copies are waits.
+  if (!contains(call.name, "Launch") && !contains(call.name, "Memcpy") && !contains(call.name, "Memset"))
+    program_may_know_progress();
 }
 
 std::map<Address, std::vector<const PastLaunch*>> ThoroughChecks::buffers_launched_on(Sequence since) const {

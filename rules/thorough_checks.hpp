@@ -33,8 +33,13 @@ class ThoroughChecks {
     Marker marker;
     bool is_upload;
     std::size_t digest = 0;
+    Moment queued_at = 0;
+    // The program has made no call since that could have told it that the copy is done.
+    bool unwatched = false;
   };
 
+  void program_may_know_progress();
+  [[nodiscard]] bool device_may_have_signalled(Moment since) const;
   [[nodiscard]] std::size_t digest_of(const Copy& copy) const;
 
   Context& context_;

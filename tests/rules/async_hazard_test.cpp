@@ -38,8 +38,23 @@ TEST_F(AsyncHazard, ASourceFreedWhileItsCopyIsQueued) {
   EXPECT_THAT(findings(), OneFinding("warning[async-hazard]@5", "freed by this cudaFreeHost"));
 }
 
-TEST_F(AsyncHazard, AcceptsAChangeAfterTheCopyRan) {
+TEST_F(AsyncHazard, AChangeWithNoWaitRacesEvenIfTheCopyHasRun) {
   queue_upload();
+  markers_passed = 1;
+  EXPECT_THAT(after_refill(), OneFinding("warning[async-hazard]@5", "with no wait for the copy"));
+}
+
+TEST_F(AsyncHazard, AcceptsAChangeAfterAKernelThatMaySetAFlag) {
+  const Address flag = allocate(Allocation::Kind::pinned, 4);
+  queue_upload();
+  launch(copier(), {flag, buffer});
+  markers_passed = 1;
+  EXPECT_THAT(after_refill(), IsEmpty());
+}
+
+TEST_F(AsyncHazard, AcceptsAChangeAfterAWait) {
+  queue_upload();
+  checker.thorough().review_pending(next_call("cudaEventSynchronize"));
   markers_passed = 1;
   EXPECT_THAT(after_refill(), IsEmpty());
 }
