@@ -29,8 +29,9 @@ int likelihood(const Candidate& c) {
 }
 
 std::string summary(const Candidate& c) {
-  return text("{} on {}, launch {} of the process{}", describe(c.past.configuration), describe(c.past.stream),
-              number(c.past.sequence), c.count > 1 ? text(", and {} more from this line", number(c.count - 1)) : "");
+  const std::string launch = text("{} on {}", describe(c.past.configuration), describe(c.past.stream));
+  return c.count > 1 ? text("one of {} unfinished launches from this line, such as {}", number(c.count), launch)
+                     : text("{}, launch {} of the process", launch, number(c.past.sequence));
 }
 
 }  // namespace
@@ -76,7 +77,8 @@ Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, 
     finding.notes.push_back(
         {text("older launches had not finished either: only the last {} are remembered", number(Timeline::capacity))});
   }
-  if (candidates.size() > 1 && !evidence.model.timeline.is_marked())
+  const bool several = candidates.size() > 1 || (!candidates.empty() && candidates[0].count > 1);
+  if (several && !evidence.model.timeline.is_marked())
     finding.help = "`cuvet --thorough` narrows this to the launch; then " + finding.help;
   return finding;
 }

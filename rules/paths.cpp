@@ -13,7 +13,7 @@ bool spans(const Signature& types, const Field& field, Bytes offset) {
 }
 
 // Goes `offset` bytes into an object of type `outer`, or of unknown type, and says what is there.
-const Type* step_into(Path& path, const Type* outer, Bytes offset, std::string prefix) {
+const Type* step_into(Path& path, const Type* outer, Bytes offset, const std::string& prefix) {
   const Member member = outer != nullptr ? member_at(path.types, *outer, offset) : Member{"", nullptr, offset};
   const Type* type = member.type;
   const bool known = outer != nullptr && (type == nullptr || type->kind != Type::Kind::opaque);

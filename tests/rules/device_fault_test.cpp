@@ -38,7 +38,8 @@ TEST_F(DeviceFault, SaysWhenTheRingHasWrapped) {
   const auto k = kernel("_Z1kv", 0);
   for (std::size_t i = 0; i <= Timeline::capacity; ++i) at(1).launch(k, {});
   fault();
-  EXPECT_THAT(findings(), OneFinding("16,383 more from this line", "only the last 16,384 are remembered"));
+  EXPECT_THAT(findings(), OneFinding("one of 16,384 unfinished launches from this line", "--thorough",
+                                     "only the last 16,384 are remembered"));
 }
 
 TEST_F(DeviceFault, IsNotAnOrdinaryFailure) {
