@@ -43,7 +43,7 @@ cuvet_part(common)
 cuvet_part(model USES cuvet_common)
 cuvet_part(rules USES cuvet_model)
 cuvet_part(channel USES cuvet_common)
-cuvet_part(report USES cuvet_common)
+cuvet_part(report USES cuvet_common ${PUGIXML_LIBRARY})
 cuvet_part(inspect USES cuvet_report ${DW_LIBRARY} ${ELF_LIBRARY} ${ZYDIS_LIBRARY} ${DEMANGLE_LIBRARY}
            ${ZSTD_LIBRARY} ${LZ4_LIBRARY})
 cuvet_part(helper USES cuvet_inspect cuvet_channel)
@@ -68,6 +68,7 @@ target_link_libraries(launcher PRIVATE cuvet_cli)
 set_target_properties(launcher PROPERTIES OUTPUT_NAME cuvet)
 
 include(cmake/Layout.cmake)
+include(cmake/Package.cmake)
 
 if(CUVET_TESTS)
   enable_testing()

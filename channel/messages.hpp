@@ -35,11 +35,20 @@ struct Draft {
   using Reply = Done;
   FindingId id{};
   BasicFinding<RawStack> finding;
-  void serialize(auto& archive) { archive(id, finding); }
+  std::string pytest_current_test;
+  void serialize(auto& archive) { archive(id, finding, pytest_current_test); }
 };
 
 struct Publish {
-  using Reply = Done;
+  using Reply = bool;  // whether the user was told of an error
+  FindingId id{};
+  Level level{};
+  void serialize(auto& archive) { archive(id, level); }
+};
+
+// What Publish would do, without doing it.
+struct Foresee {
+  using Reply = std::string;  // the title of the error; empty if there would be none
   FindingId id{};
   Level level{};
   void serialize(auto& archive) { archive(id, level); }
@@ -159,7 +168,7 @@ struct FindRuntime {
 };
 
 using Request =
-    std::variant<SetFiles, Draft, Publish, AddNote, Gap, Finish, Demangle, ReadResultUse, AddImage, ReadKernel,
+    std::variant<SetFiles, Draft, Publish, Foresee, AddNote, Gap, Finish, Demangle, ReadResultUse, AddImage, ReadKernel,
                  Rehearse, ReadLayout, FindLocals, FindGlobal, NewestCode, DescribeCode, FindRuntime>;
 
 }  // namespace message

@@ -6,6 +6,7 @@
 
 #include "cli/doctor.hpp"
 #include "cli/manual.hpp"
+#include "cli/merge.hpp"
 #include "cli/program.hpp"
 #include "cli/run.hpp"
 #include "common/process.hpp"
@@ -14,11 +15,21 @@
 namespace cuvet {
 namespace {
 
-// The index of the first argument that is not cuvet's. All that follows belongs to the program, whatever it looks like.
-int end_of_options(const CLI::App& app, int argc, char** argv) {
-  int at = 1;
-  for (; at < argc && argv[at][0] == '-' && argv[at] != std::string_view("--"); ++at) {
-    const std::string_view word = argv[at];
+struct CommandLine {
+  std::vector<std::string> flags;  // with their values
+  std::vector<std::string> files;  // of --merge, which may be followed by more flags
+  char** program = nullptr;        // all that follows belongs to it, whatever it looks like
+};
+
+CommandLine divide(const CLI::App& app, char** argv) {
+  CommandLine line;
+  bool merges = false;
+  char** at = argv + 1;
+  for (; *at != nullptr && *at != std::string_view("--") && (merges || **at == '-'); ++at) {
+    const std::string_view word = *at;
+    (word.starts_with('-') ? line.flags : line.files).emplace_back(word);
+    if (!word.starts_with('-')) continue;
+    merges = merges || word == "--merge";
     const std::string flag(word.substr(0, word.find('=')));
     const CLI::Option* option = app.get_option_no_throw(flag);
     if (option == nullptr) {
@@ -27,9 +38,13 @@ int end_of_options(const CLI::App& app, int argc, char** argv) {
       throw UsageError(text("unknown option {}; did you mean {}?", flag, nearest(flag, {flags.begin(), flags.end()})));
     }
     if (option->get_items_expected_max() == 0 || flag != word) continue;
-    if (++at == argc || std::string_view(argv[at]).starts_with("--")) throw UsageError(text("{} needs a value", flag));
+    if (*++at == nullptr || std::string_view(*at).starts_with("--")) throw UsageError(text("{} needs a value", flag));
+    line.flags.emplace_back(*at);
   }
-  return at;
+  if (*at != nullptr && *at == std::string_view("--")) ++at;
+  while (merges && *at != nullptr) line.files.emplace_back(*at++);
+  line.program = at;
+  return line;
 }
 
 void add_table_options(CLI::App& app) {
@@ -37,7 +52,7 @@ void add_table_options(CLI::App& app) {
     const std::string flag = text("--{}", option.name);
     const auto apply = [&option, flag](const CLI::results_t& values) {
       // Each use of a flag that takes a list adds to it; of any other, the last one wins.
-      const std::string value = option.value == "RULES" ? join(values, ",") : values.back();
+      const std::string value = option.separator.empty() ? values.back() : join(values, option.separator);
       try {
         Options trial;
         option.set(trial, value);
@@ -50,38 +65,36 @@ void add_table_options(CLI::App& app) {
   }
 }
 
-int launcher(int argc, char** argv) {
+int launcher(char** argv) {
   CLI::App app;
   app.set_help_flag();
-  const CLI::Option* help = app.add_flag("-h,--help");
-  const CLI::Option* version = app.add_flag("--version");
-  const CLI::Option* list = app.add_flag("--list-rules");
-  const CLI::Option* doctor = app.add_flag("--doctor");
-  const CLI::Option* explain = app.add_option("--explain");
+  for (const Command& command : commands) {
+    const std::string flag = text("{}--{}", command.name == "help" ? "-h," : "", command.name);
+    command.value.empty() || command.name == "merge" ? app.add_flag(flag) : app.add_option(flag);
+  }
   add_table_options(app);
-  int first = end_of_options(app, argc, argv);
-  app.parse(first, argv);
-  if (first < argc && argv[first] == std::string_view("--")) ++first;
+  const CommandLine line = divide(app, argv);
+  app.parse(std::vector(line.flags.rbegin(), line.flags.rend()));
 
-  if (*help || *version || *list || *explain) {
-    std::cout << (*help      ? help_text()
-                  : *version ? "cuvet " CUVET_VERSION "\n"
-                  : *list    ? rule_table()
-                             : rule_page(explain->as<std::string>()));
+  for (const Command& command : commands) {
+    const CLI::Option* given = app[text("--{}", command.name)];
+    if (!*given || command.print == nullptr) continue;
+    std::cout << command.print(given->results().back());
     return 0;
   }
   const ParsedOptions parsed = parse_environment(environ);
   if (!parsed.problems.empty()) throw UsageError(parsed.problems.front());
+  if (app.count("--merge") > 0) return merge(parsed.options, line.files);
   const Installation installation = Installation::holding("/proc/self/exe");
-  if (*doctor) return run_doctor(installation) ? 0 : 1;
-  if (first == argc) throw UsageError("no program was given; try `cuvet ./app`, or `cuvet --help`");
-  return run_checked(parsed.options, installation, argv + first);
+  if (app.count("--doctor") > 0) return run_doctor(installation) ? 0 : 1;
+  if (*line.program == nullptr) throw UsageError("no program was given; try `cuvet ./app`, or `cuvet --help`");
+  return run_checked(parsed.options, installation, line.program);
 }
 
 }  // namespace
 }  // namespace cuvet
 
-int main(int argc, char** argv) try { return cuvet::launcher(argc, argv); } catch (const cuvet::CannotRun& error) {
+int main(int, char** argv) try { return cuvet::launcher(argv); } catch (const cuvet::CannotRun& error) {
   cuvet::say(error.what());
   return error.status;
 } catch (const std::exception& error) {

@@ -6,17 +6,17 @@
 
 #include "cli/doctor.hpp"
 #include "cli/program.hpp"
+#include "cli/reporting.hpp"
 #include "cli/supervisor.hpp"
 #include "common/devices.hpp"
-#include "report/collector.hpp"
-#include "report/render.hpp"
+#include "report/json.hpp"
 
 namespace cuvet {
 namespace {
 
-void prepend(const char* variable, const std::string& value) {
+void prepend(const char* variable, const std::string& value, char separator = ':') {
   const std::string_view old = environment_value(variable);
-  setenv(variable, (old.empty() ? value : text("{}:{}", value, old)).c_str(), 1);
+  setenv(variable, (old.empty() ? value : text("{}{}{}", value, separator, old)).c_str(), 1);
 }
 
 void preload(const std::string& library, const std::string& folder) {
@@ -25,23 +25,30 @@ void preload(const std::string& library, const std::string& folder) {
   // LD_PRELOAD has no way to quote its separators.
   if (path.find_first_of(" :") != path.npos) {
     path = text("{}/{}", folder, base_name(library));
+    if (path.find_first_of(" :") != path.npos)
+      throw UsageError("cuvet's path and TMPDIR both hold a space or a colon; set TMPDIR to a folder without");
     std::filesystem::create_symlink(library, path);
   }
   prepend("LD_PRELOAD", path);
 }
 
-// A report file that cannot be written should stop the run before it starts, not after an hour.
-Descriptor prepare_report(const std::string& pattern, bool outermost) {
-  if (pattern.empty()) return Descriptor();
-  const std::filesystem::path path = report_path(pattern, getpid());
-  if (!names_many_files(pattern)) return open_report(path, outermost);
-  if (!contains(pattern, "%p")) {
-    open_report(path, outermost);
-  } else if (!contains(pattern.substr(0, pattern.rfind('/') + 1), "%p") &&
-             access(path.parent_path().c_str(), W_OK) != 0) {
-    throw UsageError(text("cannot write in {}: {}", path.parent_path().string(), errno_text()));
-  }
-  return Descriptor();
+// Leaves the options as descendants need them, wherever they run and though one may be another launcher.
+void hand_down(const Options& options, const Policy& policy, const std::string& folder) {
+  prepend(launcher_variable, folder, '\n');
+  if (!options.log_file.empty()) setenv("CUVET_LOG_FILE", absolute_pattern(options.log_file).c_str(), 1);
+  if (!options.json.empty()) setenv("CUVET_JSON", absolute_pattern(options.json).c_str(), 1);
+  // These are about the whole run.
+  for (const char* variable : {"CUVET_JUNIT", "CUVET_SARIF", "CUVET_GEN_SUPPRESSIONS", "CUVET_REQUIRE_CUDA"})
+    unsetenv(variable);
+  setenv("CUVET_GITHUB", "no", 1);
+
+  if (options.suppressions.empty()) return;
+  // The user's file may be a pipe, or be edited during the run.
+  std::string lines;
+  for (const Suppression& line : policy.suppressions()) lines += line.spelling() + "\n";
+  const std::string path = folder + "/suppressions";
+  write_report(open_report(path, true), path, lines);
+  setenv("CUVET_SUPPRESSIONS", path.c_str(), 1);
 }
 
 std::string why_no_cuda(const Options& options) {
@@ -54,23 +61,22 @@ int run_checked(const Options& options, const Installation& installation, char**
   const std::string program = find_program(arguments[0]);
   require_checkable(program, options);
 
-  const bool outermost = environment_value(root_variable).empty();
+  Reporting::Setting setting{.outermost = environment_value(root_variable).empty(), .has_helpers = true};
+  for (char** word = arguments; *word != nullptr; ++word) setting.command.push_back(as_utf8(*word));
   setenv(root_variable, std::filesystem::current_path().c_str(), 1);
-  prepare_report(options.json, outermost);
-  const Descriptor log = prepare_report(options.log_file, outermost);
-  const auto print = [&log](std::string_view report) {
-    if (!log || !write_all(log.get(), report)) write_all(STDERR_FILENO, report);
-  };
-  bool summing_up = false;
-  Collector collector(options, wants_color(options, log ? log.get() : STDERR_FILENO), [&](std::string_view report) {
-    // With a log for each process, the helpers write the reports.
-    if (summing_up || !names_many_files(options.log_file)) print(report);
-  });
+  Reporting reporting(options, setting);
 
-  Supervisor supervisor([&collector](const Record& record) { collector.add(record); });
-  setenv(launcher_variable, supervisor.folder().c_str(), 1);
+  bool halted = false;
+  Supervisor supervisor([&](const Record& record) {
+    reporting.collector().add(record);
+    const auto* summary = std::get_if<Summary>(&record);
+    // A process halts itself. The test runner above it would go on.
+    if (options.halt_on_error && summary != nullptr && summary->errors > 0 && !halted)
+      halted = supervisor.terminate_unless(summary->pid);
+  });
+  hand_down(options, reporting.policy(), supervisor.folder());
   if (options.dry_run) {
-    print(text("cuvet: {}\n", dry_run_notice));
+    reporting.tell(dry_run_notice);
     preload(installation.bundled("dry-run/libcuda.so.1"), supervisor.folder());
   }
   preload(installation.library(), supervisor.folder());
@@ -78,16 +84,11 @@ int run_checked(const Options& options, const Installation& installation, char**
   prepend("ASAN_OPTIONS", "verify_asan_link_order=0:protect_shadow_gap=0");
   const int status = supervisor.run(program, arguments);
 
-  summing_up = true;
-  if (collector.saw_cuda()) {
-    collector.print_summary();
-  } else if (status != 126 && status != 127) {
-    print(text("cuvet: saw no CUDA call, so nothing was checked{}\n", why_no_cuda(options)));
-  }
   // A program that never started has nothing to be judged by.
-  const bool started = collector.saw_cuda() || (status != 126 && status != 127);
-  if (status != 0 && !(options.ignore_program_status && started)) return status;
-  return collector.fails() ? options.error_exitcode.value_or(findings_status) : 0;
+  if ((status == 126 || status == 127) && !reporting.collector().saw_cuda()) return status;
+  const int by_findings = reporting.conclude(why_no_cuda(options));
+  if (halted) return options.error_exitcode.value_or(findings_status);
+  return status != 0 && !options.ignore_program_status ? status : by_findings;
 }
 
 }  // namespace cuvet

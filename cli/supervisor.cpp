@@ -1,6 +1,7 @@
 #include "cli/supervisor.hpp"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -42,6 +43,8 @@ int Supervisor::run(const std::string& path, char** arguments) {
   child_ = fork();
   if (child_ < 0) throw CannotRun(text("cannot run {}: {}", path, errno_text()), own_failure_status);
   if (child_ == 0) {
+    // A time limit that kills the launcher means to kill the program.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     std::signal(SIGCHLD, on_child);
     sigprocmask(SIG_SETMASK, &before, nullptr);
     execvp(path.c_str(), arguments);
@@ -55,6 +58,10 @@ int Supervisor::run(const std::string& path, char** arguments) {
   child_ = 0;
   wait_for_last_words();
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+bool Supervisor::terminate_unless(pid_t spared) const {
+  return child_ > 0 && child_ != spared && kill(child_, SIGTERM) == 0;
 }
 
 // The helper of a process that crashed has yet to notice. A process that runs on in the background is left to it.

@@ -22,6 +22,9 @@ class Supervisor {
   // Returns the program's status as a shell gives it. Throws CannotRun.
   int run(const std::string& path, char** arguments);
 
+  // Sends the program SIGTERM, unless it is the process `spared` or has ended. Returns whether it did.
+  [[nodiscard]] bool terminate_unless(pid_t spared) const;
+
  private:
   struct Helper {
     Descriptor socket;

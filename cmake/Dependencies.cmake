@@ -8,6 +8,7 @@ find_library(CUDA_DRIVER_STUB cuda REQUIRED NO_DEFAULT_PATH PATHS ${CUDAToolkit_
 foreach(header spdlog/logger.h fmt/core.h nlohmann/json.hpp CLI/CLI.hpp cereal/cereal.hpp)
   string(MAKE_C_IDENTIFIER ${header} id)
   find_path(INCLUDE_${id} ${header} REQUIRED)
+  list(APPEND header_only_libraries ${INCLUDE_${id}}/${header})
 endforeach()
 
 find_library(DW_LIBRARY dw REQUIRED)
@@ -15,6 +16,8 @@ find_library(ELF_LIBRARY elf REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_library(LZ4_LIBRARY lz4 REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+# Static, because the shared one would bring libstdc++ into the installed tree.
+find_library(PUGIXML_LIBRARY libpugixml.a REQUIRED)
 
 file(GLOB llvm_roots /usr/lib/llvm-*)
 find_library(DEMANGLE_LIBRARY libLLVMDemangle.a REQUIRED HINTS ${llvm_roots} PATH_SUFFIXES lib)

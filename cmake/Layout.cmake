@@ -20,4 +20,3 @@ add_custom_command(TARGET cuvet-helper POST_BUILD VERBATIM
 install(TARGETS launcher RUNTIME DESTINATION bin)
 install(TARGETS cuvet LIBRARY DESTINATION lib)
 install(DIRECTORY ${private_dir} DESTINATION lib USE_SOURCE_PERMISSIONS)
-install(DIRECTORY docs/ DESTINATION share/doc/cuvet)

@@ -45,14 +45,26 @@ unsigned architecture(std::string_view value) {
 }
 
 void add_rules(std::set<std::string, std::less<>>& rules, std::string_view list) {
-  std::vector<std::string_view> names;
-  for (const RuleInfo& rule : rule_list) names.push_back(rule.name);
   for (const std::string_view item : split(list, ',')) {
-    const std::string name = lower_case(trim(item));
-    if (name.empty()) continue;
-    if (nearest(name, names) != name)
-      throw UsageError(text("unknown rule '{}'; did you mean '{}'?", trim(item), nearest(name, names)));
-    rules.insert(name);
+    if (!trim(item).empty()) rules.insert(rule_named(item));
+  }
+}
+
+void add_levels(Options& options, std::string_view list) {
+  for (const std::string_view item : split(list, ',')) {
+    if (trim(item).empty()) continue;
+    const std::size_t equals = item.find('=');
+    if (equals == item.npos) throw UsageError(text("'{}' is not RULE=LEVEL, such as leak=error", trim(item)));
+    const std::string rule = rule_named(item.substr(0, equals));
+    options.levels[rule] = level(one_of(item.substr(equals + 1), "error|warning|note"));
+    if (is_on_request(rule)) options.enabled.insert(rule);
+  }
+}
+
+void add_files(std::vector<std::string>& files, std::string_view list) {
+  if (trim(list).empty()) throw UsageError("the file name is empty");
+  for (const std::string_view file : split(list, '\n')) {
+    if (!file.empty()) files.emplace_back(file);
   }
 }
 
@@ -68,12 +80,23 @@ constexpr Option table[] = {
     {"log-file", "FILE", "Write reports to FILE instead of stderr.",
      [](Options& o, Value v) { o.log_file = file_pattern(v); }},
     {"json", "FILE", "Also write JSON Lines to FILE.", [](Options& o, Value v) { o.json = file_pattern(v); }},
+    {"junit", "FILE", "Also write JUnit XML to FILE.", [](Options& o, Value v) { o.junit = file_pattern(v); }},
+    {"sarif", "FILE", "Also write SARIF 2.1.0 to FILE.", [](Options& o, Value v) { o.sarif = file_pattern(v); }},
+    {"github", "auto|yes|no", "Write annotations and a step summary. Default: auto, under GitHub Actions.",
+     [](Options& o, Value v) { o.github = lower_case(trim(v)) == "auto" ? std::nullopt : std::optional(truth(v)); }},
+    {"source-root", "DIR", "What the paths in SARIF and annotations are relative to. Default: the repository.",
+     [](Options& o, Value v) { o.source_root = v; }},
     {"fail-on", "error|warning|note|never", "The lowest level that fails the run. Default: error.",
      [](Options& o, Value v) { o.fail_on = level(v); }},
     {"error-exitcode", "N", "The exit status of a run that findings fail. Default: 66.",
      [](Options& o, Value v) { o.error_exitcode = static_cast<int>(whole_number(v, 0, 255)); }},
     {"ignore-program-status", "", "Judge the run by its findings alone, whatever status the program exits with.",
      [](Options& o, Value v) { o.ignore_program_status = truth(v); }},
+    {"require-cuda", "", "Fail a run in which no launch or copy was checked.",
+     [](Options& o, Value v) { o.require_cuda = truth(v); }},
+    {"halt-on-error", "", "End the run at the first error.", [](Options& o, Value v) { o.halt_on_error = truth(v); }},
+    {"break-on-error", "", "Raise SIGTRAP at each error, for a debugger.",
+     [](Options& o, Value v) { o.break_on_error = truth(v); }},
     {"thorough", "", "Add stream markers and guard zones: exact faults, overflows seen, races. It adds GPU work.",
      [](Options& o, Value v) { o.thorough = truth(v); }},
     {"kernels", "", "Close with a table of each kernel's launches, resources and occupancy.",
@@ -83,8 +106,14 @@ constexpr Option table[] = {
     {"device", "sm_NN", "The device of a dry run. Default: the newest that the binary has code for.",
      [](Options& o, Value v) { o.device = architecture(v); }},
     {"enable", "RULES", "Turn on rules that are off by default. Separate several with commas.",
-     [](Options& o, Value v) { add_rules(o.enabled, v); }},
-    {"disable", "RULES", "Report nothing for these rules.", [](Options& o, Value v) { add_rules(o.disabled, v); }},
+     [](Options& o, Value v) { add_rules(o.enabled, v); }, ","},
+    {"disable", "RULES", "Report nothing for these rules.", [](Options& o, Value v) { add_rules(o.disabled, v); }, ","},
+    {"level", "RULE=LEVEL", "Report a rule's findings as error, warning or note. Separate several with commas.",
+     add_levels, ","},
+    {"suppressions", "FILE", "Report nothing that a line of FILE, RULE:PATTERN, matches.",
+     [](Options& o, Value v) { add_files(o.suppressions, v); }, "\n"},
+    {"gen-suppressions", "FILE", "Write a suppression for each finding to FILE.",
+     [](Options& o, Value v) { o.gen_suppressions = file_pattern(v); }},
     {"show-notes", "", "Also report notes, such as failures that the program handled.",
      [](Options& o, Value v) { o.show_notes = truth(v); }},
     {"quiet", "", "Print no summary when nothing was found.", [](Options& o, Value v) { o.quiet = truth(v); }},
@@ -98,8 +127,8 @@ constexpr Option table[] = {
      [](Options& o, Value v) {
        if (one_of(v, "full|no") == "full") o.enabled.emplace("leak");
      }},
-    {"tool", "memcheck", "Accepted because CTest passes it; there is one tool.",
-     [](Options&, Value v) { one_of(v, "memcheck"); }},
+    {"tool", "memcheck", "Mark each finding so that `ctest -T memcheck` counts it.",
+     [](Options& o, Value v) { o.for_ctest = one_of(v, "memcheck") == "memcheck"; }},
     {"debug", "off|info|trace", "Log cuvet's own work to stderr; trace lists every CUDA call. Default: off.",
      [](Options& o, Value v) { o.debug = one_of(v, "off|info|trace"); }},
 };
@@ -113,6 +142,17 @@ std::string Option::variable() const {
 }
 
 std::span<const Option> option_table() { return table; }
+
+std::string rule_named(std::string_view typed) {
+  std::string name = lower_case(trim(typed));
+  std::vector<std::string_view> names;
+  for (const RuleInfo& rule : rule_list) {
+    if (rule.name == name) return name;
+    names.push_back(rule.name);
+  }
+  name.resize(std::min<std::size_t>(name.size(), 80));
+  throw UsageError(text("unknown rule '{}'; did you mean '{}'?", trim(typed).substr(0, 80), nearest(name, names)));
+}
 
 ParsedOptions parse_environment(const char* const* environment) {
   ParsedOptions parsed;

@@ -1,6 +1,7 @@
 // The option table: one row yields a flag, its CUVET_* variable and its help.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -19,6 +20,14 @@ inline constexpr int own_failure_status = 125;
 struct Options {
   std::string log_file;
   std::string json;
+  std::string junit, sarif, gen_suppressions;
+  std::string source_root;
+  std::optional<bool> github;  // unset: under GitHub Actions
+  bool for_ctest = false;
+  bool require_cuda = false;
+  bool halt_on_error = false, break_on_error = false;
+  std::vector<std::string> suppressions;             // files
+  std::map<std::string, Level, std::less<>> levels;  // by rule
   Level fail_on = Level::error;
   std::optional<int> error_exitcode;
   bool show_notes = false;
@@ -45,11 +54,15 @@ struct Option {
   std::string_view value;  // what the flag takes, as shown in help; empty for a switch
   std::string_view help;
   void (*set)(Options&, std::string_view value);  // throws UsageError
+  std::string_view separator = {};                // between the values of a flag that may be repeated
 
   [[nodiscard]] std::string variable() const;
 };
 
 std::span<const Option> option_table();
+
+// The rule's proper name, whatever its case and the blanks around it. Throws UsageError.
+std::string rule_named(std::string_view typed);
 
 struct ParsedOptions {
   Options options;
@@ -62,7 +75,8 @@ ParsedOptions parse_environment(const char* const* environment);
 std::string_view environment_value(std::string_view name);
 
 // What the outermost process tells its descendants. These are not options.
-inline constexpr const char* root_variable = "CUVET_INTERNAL_ROOT";          // its working directory
-inline constexpr const char* launcher_variable = "CUVET_INTERNAL_LAUNCHER";  // the launcher's private folder
+inline constexpr const char* root_variable = "CUVET_INTERNAL_ROOT";  // its working directory
+// The private folder of each launcher above, innermost first, one a line.
+inline constexpr const char* launcher_variable = "CUVET_INTERNAL_LAUNCHER";
 
 }  // namespace cuvet

@@ -1,22 +1,12 @@
 #include "common/paths.hpp"
 
-#include <unistd.h>
-
-#include <array>
 #include <filesystem>
 
+#include "common/job.hpp"
 #include "common/options.hpp"
 #include "common/text.hpp"
 
 namespace cuvet {
-
-std::string_view job_rank() {
-  // Innermost launcher first: torchrun or mpirun may itself run inside a Slurm step.
-  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const std::string_view rank = environment_value(name); !rank.empty()) return rank;
-  }
-  return {};
-}
 
 std::string expand_file_name(std::string_view pattern, pid_t pid) {
   std::string result;
@@ -31,11 +21,9 @@ std::string expand_file_name(std::string_view pattern, pid_t pid) {
     } else if (rest.starts_with('p')) {
       result += std::to_string(pid);
     } else if (rest.starts_with('r')) {
-      result += job_rank().empty() ? "0" : job_rank();
+      result += std::to_string(job_rank().value_or(0));
     } else if (rest.starts_with('h')) {
-      std::array<char, 256> host{};
-      gethostname(host.data(), host.size() - 1);
-      result += host.data();
+      result += host_name();
     } else if (const std::size_t close = rest.find('}'); rest.starts_with("q{") && close != rest.npos) {
       result += environment_value(rest.substr(2, close - 2));
       at += close;
@@ -48,6 +36,17 @@ std::string expand_file_name(std::string_view pattern, pid_t pid) {
 
 std::string report_path(std::string_view pattern, pid_t pid) {
   return std::filesystem::path(environment_value(root_variable)) / expand_file_name(pattern, pid);
+}
+
+std::string absolute_pattern(std::string_view pattern) {
+  // A variable may hold an absolute path.
+  if (expand_file_name(pattern, 0).starts_with('/')) return std::string(pattern);
+  return text("{}/{}", replace_all(environment_value(root_variable), "%", "%%"), pattern);
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code missing;
+  return std::filesystem::equivalent(a, b, missing);
 }
 
 bool names_many_files(std::string_view pattern) {

@@ -17,8 +17,11 @@ std::string report_path(std::string_view pattern, pid_t pid);
 // Whether two processes of one run may expand `pattern` differently.
 bool names_many_files(std::string_view pattern);
 
-// This process's rank in an MPI, Slurm or torchrun job; empty outside one.
-std::string_view job_rank();
+// The same pattern, made to name the same files from any working directory.
+std::string absolute_pattern(std::string_view pattern);
+
+// False unless both exist.
+bool is_same_file(const std::string& a, const std::string& b);
 
 struct Installation {
   // `file` is a file in the installation's bin/ or lib/.

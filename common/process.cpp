@@ -43,9 +43,35 @@ std::string read_file(const std::string& path) {
   return result;
 }
 
+std::string read_input(const std::string& path, std::size_t most_megabytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string result;
+  std::array<char, 16384> chunk{};
+  ssize_t got = -1;
+  while (file && (got = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()))) > 0) {
+    result.append(chunk.data(), static_cast<std::size_t>(got));
+    if (result.size() > most_megabytes << 20) throw UsageError(text("{} is over {} MB", path, number(most_megabytes)));
+  }
+  if (got < 0) throw UsageError(text("cannot read {}: {}", path, errno_text()));
+  return result;
+}
+
+std::vector<std::string> lines_of(std::string_view contents, std::string_view path) {
+  if (contents.find('\0') != contents.npos)
+    throw UsageError(text("{} is not UTF-8 text; if it is UTF-16 or compressed, save it as plain UTF-8", path));
+  const std::string plain = replace_all(replace_all(replace_all(contents, "\ufeff", ""), "\r\n", "\n"), "\r", "\n");
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(plain, '\n')) lines.emplace_back(trim(line));
+  return lines;
+}
+
 void say(std::string_view line) { write_all(STDERR_FILENO, text("cuvet: {}\n", printable(line))); }
 
 std::string errno_text() { return std::generic_category().message(errno); }
+
+void write_report(const Descriptor& file, const std::string& path, std::string_view data) {
+  if (!write_all(file.get(), data)) throw UsageError(text("cannot write {}: {}", path, errno_text()));
+}
 
 Descriptor open_report(const std::string& path, bool truncate) {
   Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (truncate ? O_TRUNC : 0), 0666));

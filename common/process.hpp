@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace cuvet {
 
@@ -34,6 +35,13 @@ bool write_all(int fd, std::string_view data);
 // The file's bytes; empty if it cannot be read.
 std::string read_file(const std::string& path);
 
+// A file that the user named. Throws UsageError if it cannot be read, or is larger than `most_megabytes`.
+std::string read_input(const std::string& path, std::size_t most_megabytes);
+
+// The lines of a text file, however it was saved: without byte order marks, line ends or the blanks around them.
+// Throws UsageError, which names `path`, if it is not text.
+std::vector<std::string> lines_of(std::string_view contents, std::string_view path);
+
 // One line from cuvet itself, on stderr.
 void say(std::string_view line);
 
@@ -41,5 +49,7 @@ std::string errno_text();
 
 // Opens a report file for appending, emptying it first if asked. Throws UsageError.
 Descriptor open_report(const std::string& path, bool truncate);
+// Throws UsageError, which names `path`.
+void write_report(const Descriptor& file, const std::string& path, std::string_view data);
 
 }  // namespace cuvet

@@ -50,6 +50,13 @@ std::string lower_case(std::string_view input) {
   return result;
 }
 
+std::string replace_all(std::string_view input, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = 0; (at = input.find(from)) != input.npos; input.remove_prefix(at + from.size()))
+    result.append(input.substr(0, at)).append(to);
+  return result.append(input);
+}
+
 std::string_view trim(std::string_view input) {
   constexpr std::string_view blank = " \t\r\n";
   input.remove_prefix(std::min(input.find_first_not_of(blank), input.size()));
@@ -90,9 +97,14 @@ std::string shorten(const std::string& name) {
 
 std::string printable(std::string_view input) {
   std::string result;
-  for (const char c : input) {
-    const auto code = static_cast<unsigned char>(c);
-    result += (code < 0x20 && c != '\t') || code == 0x7f ? text("\\x{:02x}", code) : std::string(1, c);
+  while (!input.empty()) {
+    const auto code = static_cast<unsigned char>(input[0]);
+    std::size_t hidden = (code < 0x20 && code != '\t') || code == 0x7f || input.starts_with("##[") ? 1 : 0;
+    if (input.substr(0, 2) >= "\u0080" && input.substr(0, 2) <= "\u009f") hidden = 2;
+    if (input.starts_with("\xef\xbf\xbe") || input.starts_with("\xef\xbf\xbf")) hidden = 3;  // U+FFFE, U+FFFF
+    for (const char c : input.substr(0, hidden)) result += text("\\x{:02x}", static_cast<unsigned char>(c));
+    if (hidden == 0) result += input[0];
+    input.remove_prefix(std::max<std::size_t>(hidden, 1));
   }
   return result;
 }

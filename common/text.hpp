@@ -25,6 +25,7 @@ std::string counted(std::uint64_t value, std::string_view noun);  // 1 copy, 2,0
 inline std::string bytes(std::uint64_t n) { return counted(n, "byte"); }
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string lower_case(std::string_view input);
+std::string replace_all(std::string_view input, std::string_view from, std::string_view to);
 std::string_view trim(std::string_view input);
 std::vector<std::string_view> split(std::string_view input, char separator);
 std::string_view base_name(std::string_view path);
@@ -35,7 +36,8 @@ inline bool contains(std::string_view whole, std::string_view part) { return who
 // A name from a template library can fill a screen: the arguments of a long one give way to "<...>".
 std::string shorten(const std::string& name);
 
-// Control characters spelled out, so that a name cannot start a new line or steer a terminal.
+// Control characters spelled out, so that a name cannot start a new line, steer a terminal, spoil an XML file or
+// pass for a command to a CI runner.
 std::string printable(std::string_view input);
 
 }  // namespace cuvet

@@ -4,16 +4,21 @@
 #include "channel/mailbox.hpp"
 #include "helper/outputs.hpp"
 #include "inspect/address_space.hpp"
+#include "report/policy.hpp"
 
 namespace cuvet {
 
 class Ledger {
  public:
-  Ledger(const Options& options, pid_t pid, const Mailbox& mailbox)
-      : options_(options), mailbox_(mailbox), outputs_(options, pid), summary_{.pid = pid} {}
+  Ledger(const Options& options, pid_t pid, const Mailbox& mailbox);
 
-  void draft(FindingId id, BasicFinding<Places> finding) { entries_.try_emplace(id, Entry{std::move(finding)}); }
-  void publish(FindingId id, Level level);
+  void draft(FindingId id, BasicFinding<Places> finding, std::string pytest_current_test) {
+    entries_.try_emplace(id, Entry{std::move(finding), std::move(pytest_current_test)});
+  }
+  // Returns whether it wrote an error.
+  bool publish(FindingId id, Level level);
+  // The title of the error that publishing would write; empty if it would write none.
+  [[nodiscard]] std::string foresee(FindingId id, Level level) const;
   void add_note(FindingId id, const BasicNote<Places>& note);
   void gap(const std::string& what, bool is_call) { (is_call ? summary_.unmodelled : summary_.gaps).insert(what); }
 
@@ -23,6 +28,7 @@ class Ledger {
  private:
   struct Entry {
     BasicFinding<Places> finding;
+    std::string pytest_current_test;
     bool decided = false;
     bool written = false;
   };
@@ -32,6 +38,7 @@ class Ledger {
 
   const Options& options_;
   const Mailbox& mailbox_;
+  Policy policy_;
   Outputs outputs_;
   Summary summary_;
   std::map<FindingId, Entry> entries_;

@@ -39,14 +39,12 @@ class Server {
     return {};
   }
   message::Done answer(const message::Draft& m) {
-    ledger_.value().draft(m.id,
-                          convert_stacks(m.finding, [this](const RawStack& stack) { return space_.find(stack); }));
+    ledger_.value().draft(m.id, convert_stacks(m.finding, [this](const RawStack& stack) { return space_.find(stack); }),
+                          m.pytest_current_test);
     return {};
   }
-  message::Done answer(const message::Publish& m) {
-    ledger_.value().publish(m.id, m.level);
-    return {};
-  }
+  bool answer(const message::Publish& m) { return ledger_.value().publish(m.id, m.level); }
+  std::string answer(const message::Foresee& m) { return ledger_.value().foresee(m.id, m.level); }
   message::Done answer(const message::AddNote& m) {
     ledger_.value().add_note(m.id, {m.note.message, space_.find(m.note.stack)});
     return {};

@@ -4,8 +4,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "channel/launcher_socket.hpp"
+#include "common/job.hpp"
 #include "common/paths.hpp"
+#include "report/formats.hpp"
 #include "report/json.hpp"
 #include "report/render.hpp"
 
@@ -13,13 +17,24 @@ namespace cuvet {
 namespace {
 
 // Under the launcher, the first process to use a name such as report.%r empties what an earlier run left there.
-void empty_if_first(const Descriptor& file, const std::string& path) {
-  const std::string_view folder = environment_value(launcher_variable);
-  if (folder.empty()) return;
-  flock(file.get(), LOCK_EX);
-  const std::string mark = text("{}/{:x}", folder, std::hash<std::string>()(path));
-  if (Descriptor(open(mark.c_str(), O_CREAT | O_EXCL | O_WRONLY, 0600))) open_report(path, true);
-  flock(file.get(), LOCK_UN);
+void empty_if_first(const std::string& path) {
+  const std::vector<std::string_view> folders = split(environment_value(launcher_variable), '\n');
+  if (folders.empty()) return;
+  const Descriptor lock(open(std::string(folders.back()).c_str(), O_RDONLY | O_DIRECTORY));
+  flock(lock.get(), LOCK_EX);
+  const std::string mark = text("{}/{:x}", folders.back(), std::hash<std::string>()(path));
+  if (Descriptor(open(mark.c_str(), O_CREAT | O_EXCL | O_WRONLY, 0600))) begin_report(path);
+}
+
+// A bare preload has nobody to gather its processes: the first takes the name, and the others add their id to it.
+void write_unshared(std::filesystem::path path, pid_t pid, std::string_view contents) {
+  if (!Descriptor(open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY, 0666)) && std::filesystem::is_regular_file(path)) {
+    const std::string taken = path;
+    path.replace_extension(text("{}{}", pid, path.extension().string()));
+    say(text("{} exists, so this process writes {}; the launcher would write one file for the run", taken,
+             path.string()));
+  }
+  write_report(open_report(path, true), path, contents);
 }
 
 }  // namespace
@@ -29,9 +44,10 @@ Outputs::Outputs(const Options& options, pid_t pid)
       pid_(pid),
       json_(open(options.json)),
       log_(open(options.log_file)),
-      launcher_(connect_in(std::string(environment_value(launcher_variable)))),
       collector_(options, wants_color(options, log_ ? log_.get() : STDERR_FILENO),
                  [this](std::string_view report) { print(report); }) {
+  for (const std::string_view folder : split(environment_value(launcher_variable), '\n'))
+    launchers_.push_back(connect_in(std::string(folder)));
   send(text("{}\n", pid));
 }
 
@@ -40,7 +56,7 @@ Descriptor Outputs::open(const std::string& pattern) {
   try {
     const std::string path = report_path(pattern, pid_);
     Descriptor file = open_report(path, false);
-    if (names_many_files(pattern)) empty_if_first(file, path);
+    if (names_many_files(pattern)) empty_if_first(path);
     return file;
   } catch (const UsageError& error) {
     say(error.what());
@@ -56,15 +72,29 @@ void Outputs::append(Descriptor& file, std::string_view data) {
 
 void Outputs::print(std::string_view report) {
   // The launcher prints for the whole run, unless each process was asked for a log of its own.
-  if (launcher_ && !(log_ && names_many_files(options_.log_file))) return;
+  if (!launchers_.empty() && !(log_ && names_many_files(options_.log_file))) return;
   append(log_, report);
   if (!log_) write_all(STDERR_FILENO, report);
 }
 
 void Outputs::send(std::string_view line) {
-  char answer = 0;
-  if (launcher_ && !(write_all(launcher_.get(), line) && read(launcher_.get(), &answer, 1) == 1))
-    launcher_ = Descriptor();
+  std::erase_if(launchers_, [line](const Descriptor& launcher) {
+    char answer = 0;
+    return !(write_all(launcher.get(), line) && read(launcher.get(), &answer, 1) == 1);
+  });
+}
+
+void Outputs::conclude() {
+  if (!environment_value(launcher_variable).empty()) return;
+  tell_github(collector_);
+  for (const Document& document : documents) {
+    try {
+      const std::string& pattern = options_.*document.pattern;
+      if (!pattern.empty()) write_unshared(report_path(pattern, pid_), pid_, document.contents(collector_));
+    } catch (const std::exception& error) {
+      say(error.what());
+    }
+  }
 }
 
 void Outputs::write(const Record& record) {

@@ -11,6 +11,8 @@ class Outputs {
   Outputs(const Options& options, pid_t pid);
 
   void write(const Record& record);
+  // Writes what describes a whole run, unless a launcher will.
+  void conclude();
   [[nodiscard]] bool fails() const { return collector_.fails(); }
 
  private:
@@ -21,7 +23,8 @@ class Outputs {
 
   const Options& options_;
   pid_t pid_;
-  Descriptor json_, log_, launcher_;
+  Descriptor json_, log_;
+  std::vector<Descriptor> launchers_;  // those still there: a suite's, and a single test's inside it
   Collector collector_;
 };
 

@@ -1,5 +1,6 @@
 #include "interpose/remote.hpp"
 
+#include "common/process.hpp"
 #include "interpose/loaded_files.hpp"
 
 namespace cuvet {
@@ -18,7 +19,8 @@ FindingId Remote::draft(const Finding& finding) {
     return FindingId::none;
   }
   const FindingId id{++drafts_};
-  ask(message::Draft{id, convert_stacks(finding, [this](StackId stack) { return stacks_.frames(stack); })});
+  ask(message::Draft{id, convert_stacks(finding, [this](StackId stack) { return stacks_.frames(stack); }),
+                     std::string(environment_value("PYTEST_CURRENT_TEST"))});
   return id;
 }
 
@@ -28,9 +30,20 @@ void Remote::set_fate(FindingId id, Fate fate) {
   Mailbox::Tally& tally = mailbox().tallies.at(static_cast<std::size_t>(id));
   tally.on_success = fate.on_success;
   tally.on_failure = fate.on_failure;
+
+  // By the time that the finding is decided, the program has left the call. A debugger loses nothing by a stop now.
+  if (!options_.break_on_error || fate.on_success <= Level::note || foreseen_.contains(id) || !is_debugged()) return;
+  foreseen_.insert(id);
+  const std::string title = link_.ask(message::Foresee{id, fate.on_success});
+  if (title.empty()) return;
+  say(text("stopping at what will be {}, unless the program deals with it", title));
+  stop.trap = true;
 }
 
-void Remote::publish(FindingId id, Level level) { link_.ask(message::Publish{id, level}); }
+void Remote::publish(FindingId id, Level level) {
+  if (link_.ask(message::Publish{id, level}))
+    stop = {.trap = stop.trap || (options_.break_on_error && !foreseen_.contains(id)), .halt = options_.halt_on_error};
+}
 
 void Remote::add_note(FindingId id, const Note& note) {
   ask(message::AddNote{id, {note.message, stacks_.frames(note.stack)}});

@@ -4,13 +4,16 @@
 #include <set>
 
 #include "channel/helper_link.hpp"
+#include "common/options.hpp"
 #include "interpose/stacks.hpp"
+#include "interpose/stop.hpp"
 
 namespace cuvet {
 
 class Remote final : public Sink {
  public:
-  Remote(const std::string& helper, Stacks& stacks) : link_(helper, HelperLink::Purpose::report), stacks_(stacks) {}
+  Remote(const std::string& helper, Stacks& stacks, const Options& options)
+      : link_(helper, HelperLink::Purpose::report), stacks_(stacks), options_(options) {}
 
   // First brings the helper's list of loaded files up to date.
   template <class Request>
@@ -30,9 +33,14 @@ class Remote final : public Sink {
   void gap(const std::string& what) override;
   void unmodelled(std::string_view call);
 
+  // What --halt-on-error or --break-on-error is owed, once the lock is free.
+  Stop stop;
+
  private:
   HelperLink link_;
   Stacks& stacks_;
+  const Options& options_;
+  std::set<FindingId> foreseen_;
   std::vector<LoadedFile> files_;
   std::uint64_t generation_ = 0;
   std::uint32_t drafts_ = 0;

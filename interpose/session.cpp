@@ -23,7 +23,7 @@ constinit thread_local ThreadTap this_thread;
 Session::Session()
     : options(process_options()),
       stacks(installation().bundled("libunwind.so.8"), options.stack_depth),
-      remote(installation().bundled("cuvet-helper"), stacks),
+      remote(installation().bundled("cuvet-helper"), stacks, options),
       world(driver, remote, stacks, guards, markers),
       checker(options, world, remote),
       pid_(getpid()) {}
@@ -63,7 +63,7 @@ void Session::after_fork_in_child() {
   if (phase == Phase::starting) phase = Phase::started;
 }
 
-bool Session::finish(bool program_failed) {
+bool Session::finish(Ending ending) {
   Session* session = current();
   // A vfork child shares this memory, and a signal handler may have interrupted cuvet. The helper finishes alone.
   if (session == nullptr || session->pid_ != getpid() || this_thread.in_cuvet) return false;
@@ -72,8 +72,10 @@ bool Session::finish(bool program_failed) {
     session->locked([&] {
       if (current() == nullptr) return;
       // A program that gives up does not tidy up first.
-      if (!program_failed) session->checker.report_leaks();
-      fails = session->remote.ask(message::Finish{program_failed, session->checker.launches().kernel_table()});
+      if (ending == Ending::succeeded) session->checker.report_leaks();
+      fails =
+          session->remote.ask(message::Finish{ending == Ending::failed, session->checker.launches().kernel_table()});
+      session->remote.stop = {};  // it is ending anyway
       current_ = nullptr;
     });
   });

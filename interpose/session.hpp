@@ -39,8 +39,9 @@ class Session {
   static void give_up(std::string_view why);
   // A child cannot use the CUDA state that it inherits, and must not touch its parent's mailbox.
   static void after_fork_in_child();
+  enum class Ending { succeeded, failed, halted };
   // Writes the summary. Returns whether a finding reached --fail-on.
-  static bool finish(bool program_failed);
+  static bool finish(Ending ending);
 
   // Runs `work` with the lock held. Never make one of the program's CUDA calls inside it.
   template <class Work>
@@ -80,13 +81,18 @@ class Session {
 
  private:
   struct Guard {
-    explicit Guard(Session& s) : session(s), lock(s.mutex_) { this_thread.in_cuvet = true; }
+    explicit Guard(Session& s) : session(s) {
+      session.mutex_.lock();
+      this_thread.in_cuvet = true;
+    }
     ~Guard() {
       session.world.end_event();
+      const Stop stop = std::exchange(session.remote.stop, {});
       this_thread.in_cuvet = false;
+      session.mutex_.unlock();
+      if (stop) stop.carry_out();
     }
     Session& session;
-    std::lock_guard<std::mutex> lock;
   };
 
   Session();

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "common/devices.hpp"
-#include "common/process.hpp"
+#include "common/job.hpp"
 #include "dryrun/stand_in.hpp"
 #include "interpose/heap.hpp"
 #include "interpose/thorough.hpp"
@@ -34,22 +34,30 @@ void begin_run() {
   // bash has a setenv of its own, which does not work before main.
   reinterpret_cast<decltype(&setenv)>(real_symbol(RTLD_NEXT, "setenv"))(root_variable, error ? "/" : here.c_str(), 1);
 
-  if (process_options().dry_run) say(dry_run_notice);
+  const Options& options = process_options();
+  if (options.dry_run) say(dry_run_notice);
   for (const std::string& problem : parsed_options().problems) say(problem);
-  for (const std::string& pattern : {process_options().log_file, process_options().json}) {
+  for (const std::string& pattern : {options.log_file, options.json}) {
     try {
-      if (!pattern.empty() && !contains(pattern, "%p")) open_report(report_path(pattern, getpid()), true);
+      if (!pattern.empty() && !contains(pattern, "%p")) begin_report(report_path(pattern, getpid()));
     } catch (const UsageError& unwritable) {
       say(unwritable.what());
     }
   }
+  // A helper writes these only where there is none.
+  for (const std::string& pattern : {options.junit, options.sarif}) {
+    const std::string path = report_path(pattern, getpid());
+    if (!pattern.empty() && job_size() == 1 && std::filesystem::is_regular_file(path, error)) unlink(path.c_str());
+  }
+  if (options.require_cuda)
+    say("CUVET_REQUIRE_CUDA is about a whole run, which only the launcher sees: use `cuvet PROGRAM`");
 }
 
 // Returns the status to end with.
 int end_process(int status) {
   const Options& options = process_options();
   const bool failed = (status & 0xff) != 0, used_cuda = Session::current() != nullptr;
-  const bool found = Session::finish(failed);
+  const bool found = Session::finish(failed ? Session::Ending::failed : Session::Ending::succeeded);
   if (options.error_exitcode && used_cuda && environment_value(launcher_variable).empty()) {
     if (options.ignore_program_status || !failed) return found ? *options.error_exitcode : 0;
   }

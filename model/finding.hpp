@@ -26,16 +26,18 @@ struct BasicFinding {
   std::string message;                    // a lower-case headline that stands alone
   std::vector<std::string> details = {};  // the values and the arithmetic, shown under the source line
   std::vector<BasicNote<Stack>> notes = {};
-  std::string help = {};  // the fix
+  std::string help = {};    // the fix
+  std::string kernel = {};  // the one that is blamed, if any
 
-  void serialize(auto& archive) { archive(rule, level, stack, message, details, notes, help); }
+  void serialize(auto& archive) { archive(rule, level, stack, message, details, notes, help, kernel); }
 };
 
 // The same finding, with each stack in another form.
 template <class Stack, class Convert>
 auto convert_stacks(const BasicFinding<Stack>& finding, Convert convert) {
-  BasicFinding<decltype(convert(finding.stack))> result{
-      finding.rule, finding.level, convert(finding.stack), finding.message, finding.details, {}, finding.help};
+  BasicFinding<decltype(convert(finding.stack))> result{finding.rule,    finding.level,   convert(finding.stack),
+                                                        finding.message, finding.details, {},
+                                                        finding.help,    finding.kernel};
   for (const auto& note : finding.notes) result.notes.push_back({note.message, convert(note.stack)});
   return result;
 }

@@ -2,43 +2,69 @@
 #pragma once
 
 #include <functional>
-#include <map>
+#include <unordered_map>
 
 #include "common/options.hpp"
 #include "report/record.hpp"
 
 namespace cuvet {
 
-class Collector {
- public:
-  // `print` is given whole reports.
-  Collector(const Options& options, bool color, std::function<void(std::string_view)> print)
-      : options_(options), color_(color), print_(std::move(print)) {}
-
-  void add(const Record& record);
-  void print_summary() const;
-
-  [[nodiscard]] bool fails() const;
-  [[nodiscard]] bool saw_cuda() const { return total_.calls > 0 || !mistakes_.empty(); }
-
- private:
-  struct Mistake {
-    Report report;
-    std::map<std::string, std::uint64_t> counts = {};  // by the id of each process's report
-    std::set<std::string> later_notes = {};
+// One rule at one place in the source, however many processes met it.
+struct Mistake {
+  struct Sighting {
+    Origin origin;
+    std::string process;
+    std::uint64_t count = 1;
   };
 
+  BasicFinding<Frames> finding;  // the first, with the notes that came later
+  std::vector<Sighting> sightings = {};
+
+  [[nodiscard]] std::uint64_t times() const;
+  // "8 times in 4 processes; ranks 0-3"; empty if it happened once.
+  [[nodiscard]] std::string repeats() const;
+  // The report with its origin and its repeats, without colour.
+  [[nodiscard]] std::string whole_text() const;
+};
+
+class Collector {
+ public:
+  // `print` is given whole reports. They leave out `known_command`, which the user has just typed.
+  Collector(const Options& options, bool color, std::function<void(std::string_view)> print,
+            std::vector<std::string> known_command = {})
+      : options_(options), color_(color), print_(std::move(print)), known_command_(std::move(known_command)) {}
+
+  void add(const Record& record);
+  // For what belongs to no process.
+  Summary& total() { return total_; }
+  void print_summary() const;
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const std::vector<Mistake>& mistakes() const { return mistakes_; }
+  [[nodiscard]] std::uint64_t count(Level level) const;
+  // What went unchecked, and last the counts.
+  [[nodiscard]] std::vector<std::string> closing_lines() const;
+
+  [[nodiscard]] bool fails(const Mistake& mistake) const;
+  [[nodiscard]] bool fails() const;
+  [[nodiscard]] bool saw_cuda() const { return total_.calls > 0 || !mistakes_.empty(); }
+  // Tests that ask for a GPU, find none and skip have made calls, and yet nothing was checked.
+  [[nodiscard]] bool checked_work() const { return total_.launches + total_.copies > 0; }
+  [[nodiscard]] bool lacks_required_cuda() const { return options_.require_cuda && !checked_work(); }
+
+ private:
   void take(const Report& report);
   void take(const Update& update);
   void take(const KernelRow& row);
   void take(const Summary& summary);
-  [[nodiscard]] std::uint64_t count(Level level) const;
 
   const Options& options_;
   bool color_;
   std::function<void(std::string_view)> print_;
+  std::vector<std::string> known_command_;
   std::vector<Mistake> mistakes_;
-  std::map<std::string, std::size_t> by_id_, by_place_;
+  std::unordered_map<std::string, std::size_t> by_place_;
+  std::unordered_map<std::string, std::pair<std::size_t, std::size_t>> by_id_;  // a mistake and its sighting
   std::vector<KernelRow> kernels_;
   Summary total_;
   std::uint64_t processes_ = 0;

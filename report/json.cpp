@@ -33,10 +33,41 @@ static void from_json(const Json& json, BasicNote<Frames>& note) { note = {json.
 
 namespace {
 
+Json or_null(const std::string& value) { return value.empty() ? Json() : Json(value); }
+
+std::string optional_text(const Json& json, const char* key) {
+  return json.contains(key) && !json.at(key).is_null() ? json.at(key).get<std::string>() : "";
+}
+
+Json with_origin(const Origin& origin, Json json) {
+  json.update(
+      {{"command", origin.command}, {"host", origin.host}, {"rank", origin.rank ? Json(*origin.rank) : Json()}});
+  return json;
+}
+
+Origin origin_in(const Json& json) {
+  Origin origin{json.value("command", Json::array()), optional_text(json, "host"), {}, optional_text(json, "test")};
+  if (json.contains("rank") && !json.at("rank").is_null()) origin.rank = json.at("rank").get<unsigned>();
+  return origin;
+}
+
+// Paths and names need not be UTF-8.
+std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
 Json fields(const Report& r) {
   const auto& f = r.finding;
-  return {{"type", "finding"}, {"id", r.id},   {"rule", f.rule},   {"level", name_of(f.level)}, {"message", f.message},
-          {"help", f.help},    {"pid", r.pid}, {"stack", f.stack}, {"notes", f.notes},          {"details", f.details}};
+  return with_origin(r.origin, {{"type", "finding"},
+                                {"id", r.id},
+                                {"rule", f.rule},
+                                {"level", name_of(f.level)},
+                                {"message", f.message},
+                                {"help", f.help},
+                                {"pid", r.pid},
+                                {"stack", f.stack},
+                                {"notes", f.notes},
+                                {"details", f.details},
+                                {"kernel", or_null(f.kernel)},
+                                {"test", or_null(r.origin.test)}});
 }
 
 Json fields(const Update& u) { return {{"type", "update"}, {"id", u.id}, {"count", u.count}, {"notes", u.notes}}; }
@@ -54,9 +85,18 @@ Json fields(const KernelRow& k) {
 }
 
 Json fields(const Summary& s) {
-  return {{"type", "summary"},          {"pid", s.pid},       {"calls", s.calls},       {"launches", s.launches},
-          {"copies", s.copies},         {"errors", s.errors}, {"warnings", s.warnings}, {"suppressed", s.suppressed},
-          {"unmodelled", s.unmodelled}, {"gaps", s.gaps},     {"notes", s.notes}};
+  return with_origin(s.origin, {{"type", "summary"},
+                                {"pid", s.pid},
+                                {"calls", s.calls},
+                                {"launches", s.launches},
+                                {"copies", s.copies},
+                                {"errors", s.errors},
+                                {"warnings", s.warnings},
+                                {"suppressed", s.suppressed},
+                                {"unmodelled", s.unmodelled},
+                                {"gaps", s.gaps},
+                                {"notes", s.notes},
+                                {"suppressions", s.suppressions}});
 }
 
 Level level_named(const std::string& name) {
@@ -70,18 +110,23 @@ Level level_named(const std::string& name) {
 std::string to_json_line(const Record& record) {
   Json json = {{"version", 1}};
   json.update(std::visit([](const auto& r) { return fields(r); }, record));
-  // Paths and names need not be UTF-8.
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump(json) + "\n";
 }
+
+bool is_cut_short(std::string_view line) { return line.starts_with('{') && !Json::accept(line); }
+
+std::string as_utf8(std::string_view bytes) { return Json::parse(dump(bytes)); }
 
 std::optional<Record> from_json_line(std::string_view line) {
   const Json j = Json::parse(line);
+  if (j.at("version") != 1) throw std::runtime_error(text("its format is version {}, not 1", dump(j.at("version"))));
   const std::string type = j.at("type");
   if (type == "finding") {
     return Report{j.at("id"),
                   j.at("pid"),
                   {j.at("rule"), level_named(j.at("level")), j.at("stack"), j.at("message"),
-                   j.value("details", Json::array()), j.at("notes"), j.at("help")}};
+                   j.value("details", Json::array()), j.at("notes"), j.at("help"), optional_text(j, "kernel")},
+                  origin_in(j)};
   }
   if (type == "update") return Update{j.at("id"), j.at("count"), j.at("notes")};
   if (type == "kernel") {
@@ -89,8 +134,18 @@ std::optional<Record> from_json_line(std::string_view line) {
                      j.at("shared_bytes"), j.at("local_bytes"), j.at("largest_block"),   j.at("occupancy_percent")};
   }
   if (type != "summary") return {};
-  return Summary{j.at("pid"),      j.at("calls"),         j.at("launches"),   j.at("copies"),     j.at("errors"),
-                 j.at("warnings"), j.value("notes", 0UL), j.at("suppressed"), j.at("unmodelled"), j.at("gaps")};
+  return Summary{j.at("pid"),
+                 j.at("calls"),
+                 j.at("launches"),
+                 j.at("copies"),
+                 j.at("errors"),
+                 j.at("warnings"),
+                 j.value("notes", 0UL),
+                 j.at("suppressed"),
+                 j.at("unmodelled"),
+                 j.at("gaps"),
+                 j.value("suppressions", Json::array()),
+                 origin_in(j)};
 }
 
 }  // namespace cuvet

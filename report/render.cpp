@@ -33,6 +33,11 @@ std::string source_line(const Frame& frame) {
   return printable(trim(line).substr(0, 200));
 }
 
+std::string shell_word(const std::string& word) {
+  const bool plain = !word.empty() && word.find_first_of(" \t\n'\"\\$`|&;<>()*?[]{}#~!") == word.npos;
+  return plain ? word : text("'{}'", replace_all(word, "'", "'\\''"));
+}
+
 std::string render(const Frames& frames) {
   std::string result;
   for (std::size_t i = 0; i < frames.size(); ++i) {
@@ -53,7 +58,18 @@ std::string render(const BasicNote<Frames>& note, bool color) {
   return text("{}: {}\n{}", Painter{color}(bold, "note"), printable(note.message), render(note.stack));
 }
 
-std::string render(const BasicFinding<Frames>& finding, bool color) {
+std::string describe(const Origin& origin) {
+  std::vector<std::string> parts, words;
+  if (!origin.test.empty()) parts.push_back("test " + origin.test);
+  if (origin.rank) parts.push_back(text("rank {}{}", *origin.rank, origin.host.empty() ? "" : " on " + origin.host));
+  for (const std::string& word : origin.command) words.push_back(shell_word(word));
+  if (!words.empty()) parts.push_back("command " + join(words, " "));
+  constexpr std::size_t longest = 1000;
+  const std::string whole = join(parts, ", ");
+  return printable(whole.size() > longest ? whole.substr(0, longest) + "..." : whole);
+}
+
+std::string render(const BasicFinding<Frames>& finding, bool color, const Origin& origin) {
   const Painter paint{color};
   std::string result = paint(style_of(finding.level), printable(text("{}[{}]", name_of(finding.level), finding.rule))) +
                        paint(bold, ": " + printable(finding.message)) + "\n";
@@ -71,6 +87,8 @@ std::string render(const BasicFinding<Frames>& finding, bool color) {
   }
   result += render(finding.stack);
   for (const auto& note : finding.notes) result += render(note, color);
+  if (const std::string where = describe(origin); !where.empty())
+    result += text("{}: in {}\n", paint(bold, "note"), where);
   return result + text("{}: {}\n      more: cuvet --explain {}\n\n", paint(help_style, "help"), printable(finding.help),
                        printable(finding.rule));
 }

@@ -72,6 +72,7 @@ Finding guard_overwritten(const Allocation& buffer, Bytes distance, bool beyond_
                   .message = text("{} wrote {}{} past the end of {}", who, beyond_guard ? "at least " : "",
                                   bytes(distance), evidence.describe(buffer)),
                   .help = bounds_advice};
+  if (!launches.empty()) evidence.blame(finding, evidence.model.timeline.launch_of(*launches[0]));
   for (const PastLaunch* launch : launches) {
     const std::string kernel = evidence.kernel_name(*launch->kernel, launch->stack);
     if (launch == launches[0])

@@ -23,6 +23,11 @@ struct Context {
   // The same for a use of freed memory. Once a buffer has been reported, its later uses are consequences.
   void settle(const rules::FreedUse& use, int result, ThreadState& thread);
 
+  // The thread launches or copies. A run that is to stop at an error cannot wait for a later look at a failure.
+  void went_on(ThreadState& thread) {
+    if (thread.unfetched != 0 && (options.halt_on_error || options.break_on_error)) failures.overwritten(thread);
+  }
+
   // The finding that explains why the program holds a null pointer, if there is one.
   [[nodiscard]] FindingId null_cause() const {
     return null_finding != FindingId::none ? null_finding : failures.failed_creation();

@@ -53,6 +53,7 @@ bool CopyChecks::judge(const Copy& copy, int result, ThreadState& thread) {
 }
 
 void CopyChecks::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
+  context_.went_on(thread);
   if (!context_.can_judge(result)) return;
   const bool failed = result != status::success, reported = thread.reported;
   thread.reported = reported && failed;

@@ -54,6 +54,7 @@ Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, 
     const std::vector<std::string> odd = oddities(c, evidence);
     if (i == 0) {
       finding.stack = c.past.stack;
+      evidence.blame(finding, c.launch);
       finding.message = candidates.size() == 1 ? text("{} {}", kernel, what)
                                                : text("a kernel {}; of {} unfinished, the likeliest is {}", what,
                                                       number(candidates.size()), kernel);

@@ -27,6 +27,10 @@ struct Evidence {
   std::string locate(Address address, StackId running, Finding& finding) const;
   // "kernel `scale`"
   [[nodiscard]] std::string kernel_name(const Kernel& kernel, StackId launch) const;
+  // Records the launch's kernel in the finding, where suppressions look for it.
+  void blame(Finding& finding, const Launch& launch) const {
+    finding.kernel = world.facts(*launch.kernel, launch.call.stack).signature.name;
+  }
 };
 
 std::string describe(const HostObject& object);

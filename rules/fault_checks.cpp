@@ -90,6 +90,7 @@ void explain_fault(const Failure& failure, Context& context) {
                           ? accusation(candidate, failure.code, evidence)
                           : std::nullopt;
     if (!verdict) continue;
+    evidence.blame(*verdict, candidate.launch);
     if (candidate.past.graph_launch != StackId::none)
       verdict->notes.push_back({"the graph was launched here", candidate.past.graph_launch});
     accusations.push_back(std::move(*verdict));
@@ -102,6 +103,7 @@ void explain_fault(const Failure& failure, Context& context) {
     // Its site was rehearsed with other sizes, and passed.
     Verdict overflow = failure.code == status::illegal_address ? rules::buffer_overflow(rehearsed) : std::nullopt;
     if (!overflow || overflow->level != Level::error) continue;
+    evidence.blame(*overflow, candidate.launch);
     overflow->notes.push_back(symptom(failure));
     context.reporter.report(*overflow);
     return;

@@ -63,6 +63,7 @@ FindingId LaunchChecks::examine(const Launch& launch, const GraphKernel* node, S
     }
   }
   if (!verdict) return FindingId::none;
+  context_.evidence.blame(*verdict, launch);
 
   // What an earlier finding left freed or null is its consequence.
   if (freed != nullptr && context_.reporter.stands(freed->finding)) return freed->finding;
@@ -91,8 +92,10 @@ void LaunchChecks::time(Site& site, const Launch& launch) {
   const bool slow = launch.microseconds > 10 * pace.quickest + 20;
   if (context_.model.timeline.queued(launch.stream) < 256) pace.slow_launches = 0;
   if (slow) ++pace.slow_launches;
-  if (const Verdict verdict = slow ? rules::launch_queue_full(launch, pace, context_.evidence) : std::nullopt)
+  if (Verdict verdict = slow ? rules::launch_queue_full(launch, pace, context_.evidence) : std::nullopt) {
+    context_.evidence.blame(*verdict, launch);
     context_.reporter.report(*verdict);
+  }
 }
 
 void LaunchChecks::tally(const Launch& launch) {
@@ -140,6 +143,7 @@ void LaunchChecks::learn_types(const Rehearsed& launch) {
 }
 
 void LaunchChecks::launched(const Launch& launch, int result, bool recorded, ThreadState& thread) {
+  context_.went_on(thread);
   if (!context_.can_judge(result)) return;
   Model& model = context_.model;
   const auto retried_as = static_cast<std::uint64_t>(launch.kernel->handle);
@@ -147,6 +151,7 @@ void LaunchChecks::launched(const Launch& launch, int result, bool recorded, Thr
     Verdict verdict = rules::launch_limit(launch, context_.evidence);
     if (!verdict) verdict = rules::argument_layout_mismatch(launch, context_.evidence);
     if (verdict && context_.has_unreal_results && launch.configuration.grid.volume() == 0) verdict->level = Level::note;
+    if (verdict) context_.evidence.blame(*verdict, launch);
     return context_.settle(verdict, result, retried_as, thread);
   }
   // In a dry run most programs exit non-zero, over results that are missing and not over an earlier failure.

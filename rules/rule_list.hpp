@@ -1,6 +1,7 @@
 // One row per rule. The name also finds its code (rules/), its page (docs/rules/) and its test (tests/rules/).
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 
 namespace cuvet {
@@ -32,5 +33,10 @@ inline constexpr RuleInfo rule_list[] = {
     {"unchecked-call", "A result is dropped, though the call succeeded", true},
     {"launch-queue-full", "Launches wait because the queue is full", true},
 };
+
+constexpr bool is_on_request(std::string_view name) {
+  return std::any_of(std::begin(rule_list), std::end(rule_list),
+                     [name](const RuleInfo& rule) { return rule.name == name && rule.on_request; });
+}
 
 }  // namespace cuvet

@@ -44,7 +44,8 @@ void ThoroughChecks::before_copy(const Copy& copy) {
                      [&](Bytes at) { return source->holds(word_at(launch.arguments, at)); }))
       continue;
     ++examined;
-    if (const Verdict verdict = rules::copy_races_with_kernel(copy, Rehearsed(launch, false, context_.evidence))) {
+    if (Verdict verdict = rules::copy_races_with_kernel(copy, Rehearsed(launch, false, context_.evidence))) {
+      context_.evidence.blame(*verdict, launch);
       context_.reporter.report(*verdict);
       return;
     }

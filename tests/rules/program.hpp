@@ -70,8 +70,11 @@ class Program : public testing::Test, private World, private Sink {
   Call next_call(std::string_view name, Api api = Api::runtime);
 
   // A test's own constructor would come too late to set these.
-  Options options{
-      .log_file = {}, .json = {}, .error_exitcode = {}, .enabled = {"leak", "launch-queue-full"}, .disabled = {}};
+  Options options = [] {
+    Options chosen;
+    chosen.enabled = {"leak", "launch-queue-full"};
+    return chosen;
+  }();
   Checker checker{options, *this, *this};
   ThreadState thread;
   Stream stream;

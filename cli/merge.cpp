@@ -1,0 +1,102 @@
+#include "cli/merge.hpp"
+
+#include <filesystem>
+
+#include "cli/reporting.hpp"
+#include "report/json.hpp"
+
+namespace cuvet {
+namespace {
+
+struct File {
+  std::vector<Record> records;
+  bool is_cut = false;
+};
+
+File read_records(const std::string& path) {
+  constexpr std::size_t most_megabytes = 2048;
+  std::vector<std::string> lines = lines_of(read_input(path, most_megabytes), path);
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  File file;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].empty()) continue;
+    try {
+      if (std::optional<Record> record = from_json_line(lines[i])) file.records.push_back(std::move(*record));
+    } catch (const std::exception& error) {
+      file.is_cut = i + 1 == lines.size() && is_cut_short(lines[i]);
+      if (!file.is_cut)
+        throw UsageError(text("{}, line {}: not a record of cuvet --json: {}", path, i + 1, error.what()));
+      say(text("warning: {}, line {}: it was cut short, and is skipped", path, i + 1));
+    }
+  }
+  return file;
+}
+
+class Merger {
+ public:
+  Merger(Reporting& reporting, const Options& options) : reporting_(reporting), options_(options) {}
+
+  void add(File file) {
+    names_.clear();
+    unfinished_.clear();
+    for (Record& record : file.records) {
+      if (!std::visit([this](auto& r) { return admit(r); }, record)) continue;
+      reporting_.collector().add(record);
+      if (reporting_.json()) write_report(reporting_.json(), options_.json, to_json_line(record));
+    }
+    if (file.is_cut || !unfinished_.empty())
+      reporting_.collector().total().gaps.insert("the rest of a process whose records end early");
+  }
+
+ private:
+  bool admit(Report& report) {
+    BasicFinding<Frames>& finding = report.finding;
+    unfinished_.insert(report.pid);
+    const std::string given = report.id;
+    names_.erase(given);
+    finding.level = reporting_.policy().level_of(finding.rule, finding.level);
+    if (finding.level == Level::none || reporting_.policy().suppresses(finding, reporting_.collector().total()))
+      return false;
+    // Processes of different jobs may have had the same id.
+    if (const unsigned nth = ++uses_[given]; nth > 1) report.id += text("/{}", nth);
+    names_[given] = report.id;
+    return true;
+  }
+
+  bool admit(Update& update) {
+    const auto name = names_.find(update.id);
+    if (name != names_.end()) update.id = name->second;
+    return name != names_.end();
+  }
+
+  static bool admit(KernelRow&) { return true; }
+
+  bool admit(Summary& summary) {
+    unfinished_.erase(summary.pid);
+    return true;
+  }
+
+  Reporting& reporting_;
+  const Options& options_;
+  std::unordered_map<std::string, unsigned> uses_;
+  // Of the file being added.
+  std::unordered_map<std::string, std::string> names_;
+  std::set<int> unfinished_;  // processes
+};
+
+}  // namespace
+
+int merge(const Options& options, const std::vector<std::string>& files) {
+  if (files.empty()) throw UsageError("--merge needs the files that --json wrote");
+  setenv(root_variable, std::filesystem::current_path().c_str(), 1);
+  Reporting reporting(options, {.inputs = files});
+  Merger merger(reporting, options);
+  std::set<std::string> seen;
+  for (const std::string& file : files) {
+    // Two patterns may both have matched it.
+    if (seen.insert(std::filesystem::absolute(file).lexically_normal()).second) merger.add(read_records(file));
+  }
+  return reporting.conclude("");
+}
+
+}  // namespace cuvet

@@ -1,0 +1,39 @@
+#include "report/source_root.hpp"
+
+namespace cuvet {
+
+namespace fs = std::filesystem;
+
+SourceRoot::SourceRoot(const Options& options) {
+  const fs::path start = fs::absolute(fs::path(environment_value(root_variable)) / "." / options.source_root);
+  root_ = (start / "").lexically_normal();
+  if (!options.source_root.empty()) return;
+  std::error_code unreadable;
+  for (fs::path folder = root_; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (!fs::exists(folder / ".git", unreadable)) continue;
+    root_ = folder / "";
+    return;
+  }
+  // A checkout made without git has no .git.
+  if (const fs::path workspace = environment_value("GITHUB_WORKSPACE"); !workspace.empty()) root_ = workspace / "";
+}
+
+std::string SourceRoot::relative(const std::string& file) const {
+  if (!file.starts_with('/')) return file;
+  std::error_code unreadable;
+  // The compiler may have reached the file through a link.
+  for (const fs::path& inside : {fs::path(file).lexically_relative(root_), fs::relative(file, root_, unreadable)}) {
+    if (!inside.empty() && *inside.begin() != "..") return inside;
+  }
+  return {};
+}
+
+const Frame* SourceRoot::anchor(const Frames& frames) const {
+  const Frame* blamed = blamed_frame(frames);
+  if (blamed == nullptr) return nullptr;
+  const auto inside = std::find_if(frames.begin() + (blamed - frames.data()), frames.end(),
+                                   [this](const Frame& frame) { return !relative(frame.file).empty(); });
+  return inside != frames.end() ? &*inside : blamed;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,26 @@
+// Source paths as a repository has them.
+#pragma once
+
+#include <filesystem>
+
+#include "common/options.hpp"
+#include "report/record.hpp"
+
+namespace cuvet {
+
+class SourceRoot {
+ public:
+  // --source-root, else the repository that holds the run's directory, else that directory.
+  explicit SourceRoot(const Options& options);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return root_; }
+  // Empty for a file outside the root.
+  [[nodiscard]] std::string relative(const std::string& file) const;
+  // The frame to hang a finding on: the innermost in the repository, else the blamed one.
+  [[nodiscard]] const Frame* anchor(const Frames& frames) const;
+
+ private:
+  std::filesystem::path root_;
+};
+
+}  // namespace cuvet

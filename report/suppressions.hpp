@@ -1,0 +1,33 @@
+// Suppression files, version 1. docs/suppressions.md has the format, which later releases must go on reading.
+#pragma once
+
+#include "report/record.hpp"
+
+namespace cuvet {
+
+class Suppression {
+ public:
+  // `line` is neither blank nor a comment. Throws UsageError.
+  explicit Suppression(std::string_view line);
+
+  // The narrowest one that covers the finding and holds no line number, address or directory.
+  static std::string line_for(const BasicFinding<Frames>& finding);
+
+  [[nodiscard]] bool matches(const BasicFinding<Frames>& finding) const;
+  // "rule:pattern", the same however the line was typed.
+  [[nodiscard]] const std::string& spelling() const { return spelling_; }
+
+ private:
+  struct Term {
+    std::string key;  // empty for one that looks everywhere
+    std::string glob;
+  };
+
+  std::string rule_, spelling_;
+  std::vector<Term> terms_;
+};
+
+// Throws UsageError, which names the file and the line.
+std::vector<Suppression> parse_suppressions(std::string_view contents, std::string_view path);
+
+}  // namespace cuvet
