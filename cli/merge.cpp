@@ -11,6 +11,7 @@ namespace {
 struct File {
   std::vector<Record> records;
   bool is_cut = false;
+  std::size_t unknown_at = 0;  // the first line of a type from a later release
 };
 
 File read_records(const std::string& path) {
@@ -21,7 +22,9 @@ File read_records(const std::string& path) {
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].empty()) continue;
     try {
-      if (std::optional<Record> record = from_json_line(lines[i])) file.records.push_back(std::move(*record));
+      std::optional<Record> record = from_json_line(lines[i]);
+      if (record) file.records.push_back(std::move(*record));
+      if (!record && file.unknown_at == 0) file.unknown_at = i + 1;
     } catch (const std::exception& error) {
       file.is_cut = i + 1 == lines.size() && is_cut_short(lines[i]);
       if (!file.is_cut)
@@ -92,9 +95,15 @@ int merge(const Options& options, const std::vector<std::string>& files) {
   Reporting reporting(options, {.inputs = files});
   Merger merger(reporting, options);
   std::set<std::string> seen;
+  bool warned = false;
   for (const std::string& file : files) {
     // Two patterns may both have matched it.
-    if (seen.insert(std::filesystem::absolute(file).lexically_normal()).second) merger.add(read_records(file));
+    if (!seen.insert(std::filesystem::absolute(file).lexically_normal()).second) continue;
+    File contents = read_records(file);
+    if (contents.unknown_at != 0 && !std::exchange(warned, true))
+      say(text("warning: {}, line {}: records of a type that this release does not know are skipped", file,
+               contents.unknown_at));
+    merger.add(std::move(contents));
   }
   return reporting.conclude("");
 }

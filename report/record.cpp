@@ -22,8 +22,6 @@ const Frame* blamed_frame(const Frames& frames) {
 
 std::string test_name(std::string_view pytest_current_test, const Frames& frames) {
   constexpr std::string_view usual_stage = " (call)", body = "_Test::TestBody";
-  if (pytest_current_test.ends_with(usual_stage)) pytest_current_test.remove_suffix(usual_stage.size());
-  if (!pytest_current_test.empty()) return std::string(pytest_current_test);
   for (const Frame& frame : frames) {
     // TEST(Suite, Name) makes the class Suite_Name_Test.
     std::string name = stable_name(frame.function);
@@ -34,7 +32,8 @@ std::string test_name(std::string_view pytest_current_test, const Frames& frames
     if (const std::size_t joint = name.find('_'); joint != name.npos) name[joint] = '.';
     return name;
   }
-  return {};
+  if (pytest_current_test.ends_with(usual_stage)) pytest_current_test.remove_suffix(usual_stage.size());
+  return std::string(pytest_current_test);
 }
 
 std::string stable_name(std::string_view name) {

@@ -54,7 +54,7 @@ using Record = std::variant<Report, Update, KernelRow, Summary>;
 // The innermost frame in the user's own source, else the innermost; null for an empty stack.
 const Frame* blamed_frame(const Frames& frames);
 
-// The running test, from pytest's variable or else from a GoogleTest body in the stack; empty if there is neither.
+// The running test, from a GoogleTest body in the stack or else from pytest's variable; empty if there is neither.
 std::string test_name(std::string_view pytest_current_test, const Frames& frames);
 
 // A function's or kernel's name without what an edit elsewhere may change: template arguments, the numbers of

@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
-# The first Python that has pytest: Debian's package serves /usr/bin/python3 only.
+# The first Python that has pytest and jsonschema: Debian's packages serve /usr/bin/python3 only.
 function(has_pytest result python)
-  execute_process(COMMAND ${python} -c "import pytest" RESULT_VARIABLE failed ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import pytest, jsonschema" RESULT_VARIABLE failed ERROR_QUIET)
   if(failed)
     set(${result} FALSE PARENT_SCOPE)
   endif()
@@ -38,6 +38,7 @@ include(GoogleTest)
 gtest_discover_tests(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 
 # One CTest test for each file of e2e/. Those named test_gpu_* are labelled, and are skipped without a GPU.
+# Those named test_slow_* build cuvet again, and are left to .ci/run.
 file(GLOB files CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(file IN LISTS files)
   cmake_path(GET file STEM name)
@@ -47,6 +48,8 @@ foreach(file IN LISTS files)
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800 RESOURCE_LOCK nvcc)
   if(name MATCHES "^e2e.gpu_")
     set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+  elseif(name MATCHES "^e2e.slow_")
+    set_tests_properties(${name} PROPERTIES LABELS slow)
   endif()
 endforeach()
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "process_behaviour")
+pytest.register_assert_rewrite("harness", "process_behaviour", "suite_behaviour")
 
 from harness import Builder, Cuvet  # noqa: E402
 
@@ -26,6 +26,27 @@ def builder(request):
 @pytest.fixture
 def cuvet(prefix, tmp_path):
     return Cuvet(prefix, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def packages(prefix, tmp_path_factory):
+    if not (prefix / "CPackConfig.cmake").exists():
+        pytest.skip("the prefix is not a build tree")
+    folder = tmp_path_factory.mktemp("packages")
+    subprocess.run(["cpack", "--config", prefix / "CPackConfig.cmake", "-B", folder], check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def installed(prefix, request, tmp_path_factory):
+    """cuvet as a user has it: the .tar.gz, unpacked under a path with a space, unless the prefix is installed."""
+    if not (prefix / "CPackConfig.cmake").exists():
+        return prefix
+    (archive,) = request.getfixturevalue("packages").glob("*.tar.gz")
+    folder = tmp_path_factory.mktemp("unpacked") / "my tools"
+    folder.mkdir()
+    subprocess.run(["tar", "-xf", archive, "-C", folder, "--strip-components=1"], check=True)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,13 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parent.parent
 ROOT = TESTS.parent
 CUDA_LIBRARIES = Path(shutil.which("nvcc")).parent.parent / "lib64"
+# Open MPI otherwise refuses root, and more ranks than cores.
+MPI_VARIABLES = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
 
 
 class Builder:
@@ -79,22 +86,23 @@ class Run:
 
 class Cuvet:
     def __init__(self, prefix, folder):
+        self.prefix = prefix
         self.program = prefix / "bin/cuvet"
         self.library = prefix / "lib/libcuvet.so"
         self.folder = folder
         self.report = folder / "report.jsonl"
         self.variables = {}
 
-    def execute(self, command, stdin="", **variables):
+    def execute(self, command, stdin="", seconds=300, **variables):
         self.report.unlink(missing_ok=True)
-        environment = {k: v for k, v in os.environ.items() if not k.startswith(("CUVET_", "GITHUB_"))}
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("CUVET_", "GITHUB_", "PYTEST_"))}
         done = subprocess.run(
             [str(word) for word in command],
             input=stdin,
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=300,
+            timeout=seconds,
             cwd=self.folder,
             env=environment | self.variables | {name: str(value) for name, value in variables.items()},
         )

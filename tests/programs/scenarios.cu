@@ -59,6 +59,27 @@ const std::map<std::string, void (*)()> scenarios = {
        closefrom(0);
        require(chdir("/") == 0);
      }},
+    {"goes_on_after_a_failed_launch",
+     [] {
+       int* p = buffer();
+       std::puts("before");
+       touch<<<1, 2000>>>(p);  // refused
+       touch<<<1, 1>>>(p);
+       std::puts("after");
+     }},
+    {"goes_on_after_an_overflow",
+     [] {
+       int* p = buffer();
+       const std::vector<char> small(8);
+       std::puts("before");
+       cudaMemcpy(p, small.data(), 16, cudaMemcpyHostToDevice);  // overflows
+       std::puts("after");
+     }},
+    {"only_asks_for_a_device",
+     [] {
+       int count = 0;
+       require(cudaGetDeviceCount(&count) == cudaSuccess);
+     }},
     {"then_fail",
      [] {
        oversized();

@@ -62,6 +62,14 @@ TEST(Json, WritesANameThatIsNotUtf8) {
   EXPECT_EQ(std::get<Report>(from_json_line(to_json_line(report)).value()).finding.message, "caf\uFFFD");
 }
 
+TEST(TestName, ComesFromPytestOrAGoogleTestBody) {
+  const Frames frames = {{"helper", "", 0, "", 0}, {"ns::Blur_keeps_edges_Test<float>::TestBody", "", 0, "", 0}};
+  EXPECT_EQ(test_name("a.py::runs_a_binary (call)", frames), "Blur.keeps_edges");
+  EXPECT_EQ(test_name("a.py::test_b[x] (call)", {}), "a.py::test_b[x]");
+  EXPECT_EQ(test_name("a.py::test_b (setup)", {}), "a.py::test_b (setup)");
+  EXPECT_EQ(test_name("", {frames[0]}), "");
+}
+
 TEST(Collector, MergesOneMistakeAcrossProcesses) {
   const Options options;
   std::string out;

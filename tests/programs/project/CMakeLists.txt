@@ -1,0 +1,18 @@
+# A user's project. APP is the program built from scenarios.cu.
+cmake_minimum_required(VERSION 3.20)
+project(user NONE)
+include(CTest)
+
+add_executable(app IMPORTED)
+set_target_properties(app PROPERTIES IMPORTED_LOCATION ${APP})
+if(WRAP)
+  find_package(cuvet 0.1 REQUIRED)
+  cuvet_add_test(NAME good COMMAND app correct)
+  cuvet_add_test(NAME bad COMMAND app oversized)
+  cuvet_add_test(NAME excused COMMAND ${APP} oversized OPTIONS --level launch-limit=warning)
+  cuvet_add_test(NAME words COMMAND sh -c [[test "$0" = "a b;c" && test -z "${1-unset}"]] "a b;c" "")
+else()
+  add_test(NAME good COMMAND app correct)
+  add_test(NAME bad COMMAND app oversized)
+  add_test(NAME bad_again COMMAND app oversized)
+endif()
