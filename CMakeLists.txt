@@ -3,6 +3,7 @@ project(cuvet VERSION 0.1.0 DESCRIPTION "A validation layer for CUDA" LANGUAGES 
 
 option(CUVET_TESTS "Build the tests" OFF)
 option(CUVET_WERROR "Treat compiler warnings as errors" OFF)
+set(CUVET_SANITIZE "" CACHE STRING "What -fsanitize= takes; see scripts/sanitize")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "cuvet runs on x86-64 Linux only")
@@ -25,6 +26,10 @@ include(cmake/Generated.cmake)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-ffunction-sections;-fdata-sections>"
                     "$<$<BOOL:${CUVET_WERROR}>:-Werror>")
 add_link_options(-Wl,--gc-sections)
+if(CUVET_SANITIZE)
+  add_compile_options(-fsanitize=${CUVET_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${CUVET_SANITIZE})
+endif()
 # fmt's one out-of-line assertion would need its shared library.
 add_compile_definitions(CUVET_VERSION="${PROJECT_VERSION}" NDEBUG)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

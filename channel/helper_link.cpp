@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,7 +16,14 @@
 namespace cuvet {
 namespace {
 
-constexpr std::chrono::seconds patience{60};
+constexpr std::chrono::seconds patience{60}, patience_when_stopped{2};
+constexpr std::chrono::milliseconds glance{100};
+constexpr unsigned max_replacements = 6;
+
+template <class... Kinds>
+bool is_one_of(const message::Request& request) {
+  return (std::holds_alternative<Kinds>(request) || ...);
+}
 
 [[noreturn]] void fail(int error, const std::string& what) {
   throw std::system_error(error, std::generic_category(), what);
@@ -76,23 +84,85 @@ pid_t spawn_detached(std::string program, std::string purpose, int shared) {
 
 }  // namespace
 
-HelperLink::HelperLink(const std::string& program, Purpose purpose) {
-  const Descriptor shared(memfd_create("cuvet", MFD_CLOEXEC));
-  if (!shared || ftruncate(shared.get(), sizeof(Mailbox)) != 0) fail(errno, "cannot create shared memory");
-  mailbox_ = &Mailbox::attach(shared.get());
-  helper_ = spawn_detached(program, purpose == Purpose::report ? "report" : "inspect", shared.get());
+HelperLink::HelperLink(std::string program, Purpose purpose) : program_(std::move(program)), purpose_(purpose) {
+  start();
 }
 
-std::string_view HelperLink::exchange(std::string_view request) {
-  mailbox_->pass(Mailbox::Turn::helper, request);
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!mailbox_->await(Mailbox::Turn::program, std::chrono::milliseconds(100))) {
-    // The helper may answer and leave between the two looks.
-    if (!is_running(helper_) && mailbox_->turn != Mailbox::Turn::program)
-      throw std::runtime_error("its helper has died");
-    if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("its helper does not answer");
+void HelperLink::start() {
+  const NoCancel no_cancel;
+  // Passing the limit would end the program with SIGXFSZ.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(Mailbox))
+    throw std::runtime_error(
+        text("its shared memory needs a file size limit (ulimit -f) of {}", bytes(sizeof(Mailbox))));
+  const Descriptor shared(memfd_create("cuvet", MFD_CLOEXEC));
+  if (!shared || ftruncate(shared.get(), sizeof(Mailbox)) != 0) fail(errno, "cannot create shared memory");
+  if (mailbox_ != nullptr) {
+    mailbox_->turn = Mailbox::Turn::program;
+    write_all(shared.get(), {reinterpret_cast<const char*>(mailbox_), mailbox_->payload.data()});  // counts and fates
   }
-  return mailbox_->message();
+  mailbox_ = &Mailbox::attach(shared.get(), mailbox_);
+  helper_ = spawn_detached(program_, purpose_ == Purpose::report ? "report" : "inspect", shared.get());
+}
+
+void HelperLink::replace() {
+  const auto replayed = [this](std::string_view request) { return send(request) == Outcome::answered; };
+  do {
+    if (++replacements_ > max_replacements) throw std::runtime_error("its helper keeps dying");
+    start();
+  } while (!(replayed(encode(message::Request(message::Replay{true}))) &&
+             std::all_of(journal_.begin(), journal_.end(), replayed) &&
+             replayed(encode(message::Request(message::Replay{false})))));
+}
+
+HelperLink::Outcome HelperLink::send(std::string_view request) {
+  mailbox_->pass(Mailbox::Turn::helper, request);
+  // Only time spent waiting counts: the whole job may be suspended, or sit in a debugger.
+  std::chrono::steady_clock::duration waited{}, stopped{};
+  for (auto last = std::chrono::steady_clock::now(); !mailbox_->await(Mailbox::Turn::program, glance);) {
+    // The helper may answer and leave between the two looks.
+    if (!is_running(helper_) && mailbox_->turn != Mailbox::Turn::program) return Outcome::died;
+    const auto now = std::chrono::steady_clock::now();
+    const auto step = std::min<decltype(waited)>(now - std::exchange(last, now), 2 * glance);
+    waited += step;
+    stopped = contains(read_file(text("/proc/{}/status", helper_)), "State:\tT") ? stopped + step : decltype(stopped)();
+    if (waited < patience && stopped < patience_when_stopped) continue;
+    kill(helper_, SIGKILL);
+    return waited < patience ? Outcome::died : Outcome::timed_out;
+  }
+  return Outcome::answered;
+}
+
+std::optional<std::string_view> HelperLink::exchange(const message::Request& request) {
+  std::string encoded = encode(request);
+  Outcome outcome = send(encoded);
+  if (outcome == Outcome::died) {  // perhaps long before this request
+    replace();
+    outcome = send(encoded);
+  }
+  if (outcome == Outcome::answered) {
+    remember(request, std::move(encoded));
+    return mailbox_->message();
+  }
+  // Later requests count on these.
+  if (is_one_of<message::Draft, message::AddScriptFrames, message::Finish>(request))
+    throw std::runtime_error("its helper cannot write reports");
+  replace();
+  ask(message::Gap{"part of a binary, over which the helper died or hung"});
+  return {};
+}
+
+void HelperLink::remember(const message::Request& request, std::string encoded) {
+  using namespace message;
+  // Code that was made at run time is too large to keep twice: a new helper does without it.
+  const auto* image = std::get_if<AddImage>(&request);
+  if (image != nullptr ? !image->image.bytes.empty()
+                       : !is_one_of<SetFiles, AddScriptFrames, Draft, Publish, AddNote, Gap>(request))
+    return;
+  const bool is_files = is_one_of<SetFiles>(request);
+  if (is_files && unused_files_) return void(journal_[*unused_files_] = std::move(encoded));
+  if (is_files) unused_files_ = journal_.size();
+  if (is_one_of<AddImage, Draft, AddNote>(request)) unused_files_.reset();
+  journal_.push_back(std::move(encoded));
 }
 
 }  // namespace cuvet

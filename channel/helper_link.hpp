@@ -15,21 +15,35 @@ class HelperLink {
   enum class Purpose { report, inspect };
 
   // Starts `program` detached, and does not wait for it to be ready. Throws if it cannot.
-  HelperLink(const std::string& program, Purpose purpose);
+  HelperLink(std::string program, Purpose purpose);
 
-  // Throws if the helper has died or hangs.
+  // A helper that has died or hangs is replaced. A question that no helper survives gets an empty reply, which means
+  // "unknown". Throws if helpers keep dying.
   template <class Request>
   typename Request::Reply ask(Request request) {
-    return decode<typename Request::Reply>(exchange(encode(message::Request(std::move(request)))));
+    const std::optional<std::string_view> reply = exchange(message::Request(std::move(request)));
+    return reply ? decode<typename Request::Reply>(*reply) : typename Request::Reply();
   }
 
+  // It keeps its address when the helper is replaced.
   [[nodiscard]] Mailbox& mailbox() const { return *mailbox_; }
 
  private:
-  std::string_view exchange(std::string_view request);
+  enum class Outcome { answered, died, timed_out };
 
-  Mailbox* mailbox_;
-  pid_t helper_;
+  void start();
+  void replace();
+  Outcome send(std::string_view request);
+  std::optional<std::string_view> exchange(const message::Request& request);
+  void remember(const message::Request& request, std::string encoded);
+
+  std::string program_;
+  Purpose purpose_;
+  Mailbox* mailbox_ = nullptr;
+  pid_t helper_ = 0;
+  unsigned replacements_ = 0;
+  std::vector<std::string> journal_;         // the requests that a new helper needs
+  std::optional<std::size_t> unused_files_;  // a SetFiles in the journal on which nothing after it depends
 };
 
 }  // namespace cuvet

@@ -9,8 +9,9 @@
 
 namespace cuvet {
 
-Mailbox& Mailbox::attach(int fd) {
-  void* memory = mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+Mailbox& Mailbox::attach(int fd, Mailbox* old) {
+  void* memory =
+      mmap(old, sizeof(Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED | (old != nullptr ? MAP_FIXED : 0), fd, 0);
   if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot map shared memory");
   return *static_cast<Mailbox*>(memory);
 }

@@ -23,8 +23,8 @@ struct Mailbox {
     std::atomic<Level> on_success, on_failure;
   };
 
-  // Maps the file. Throws std::system_error.
-  static Mailbox& attach(int fd);
+  // Maps the file, in place of `old` if that is given. Throws std::system_error.
+  static Mailbox& attach(int fd, Mailbox* old = nullptr);
 
   // Leaves a message and gives the other side its turn.
   void pass(Turn to, std::string_view message);

@@ -8,8 +8,17 @@
 
 namespace cuvet {
 
-// Return addresses, innermost first.
+// Return addresses, innermost first; then any Python frames, each as first_script_frame plus its number.
 using RawStack = std::vector<Address>;
+inline constexpr Address first_script_frame{std::uint64_t{1} << 63};
+
+struct ScriptFrame {
+  std::string function, file;
+  unsigned line = 0;
+
+  auto operator<=>(const ScriptFrame&) const = default;
+  void serialize(auto& archive) { archive(function, file, line); }
+};
 
 struct LoadedFile {
   std::string path;
@@ -29,6 +38,20 @@ struct SetFiles {
   using Reply = Done;
   std::vector<LoadedFile> files;
   void serialize(auto& archive) { archive(files); }
+};
+
+// They are numbered in the order sent.
+struct AddScriptFrames {
+  using Reply = Done;
+  std::vector<ScriptFrame> frames;
+  void serialize(auto& archive) { archive(frames); }
+};
+
+// Between these, a new helper is told what one that died was told, and writes none of it again.
+struct Replay {
+  using Reply = Done;
+  bool begins = false;
+  void serialize(auto& archive) { archive(begins); }
 };
 
 struct Draft {
@@ -167,9 +190,9 @@ struct FindRuntime {
   void serialize(auto& archive) { archive(inside); }
 };
 
-using Request =
-    std::variant<SetFiles, Draft, Publish, Foresee, AddNote, Gap, Finish, Demangle, ReadResultUse, AddImage, ReadKernel,
-                 Rehearse, ReadLayout, FindLocals, FindGlobal, NewestCode, DescribeCode, FindRuntime>;
+using Request = std::variant<SetFiles, AddScriptFrames, Replay, Draft, Publish, Foresee, AddNote, Gap, Finish, Demangle,
+                             ReadResultUse, AddImage, ReadKernel, Rehearse, ReadLayout, FindLocals, FindGlobal,
+                             NewestCode, DescribeCode, FindRuntime>;
 
 }  // namespace message
 }  // namespace cuvet

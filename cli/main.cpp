@@ -66,6 +66,7 @@ void add_table_options(CLI::App& app) {
 }
 
 int launcher(char** argv) {
+  occupy_standard_descriptors();
   CLI::App app;
   app.set_help_flag();
   for (const Command& command : commands) {

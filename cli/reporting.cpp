@@ -88,7 +88,7 @@ Reporting::Reporting(const Options& options, Setting setting)
           setting_.command) {}
 
 void Reporting::print(std::string_view report) const {
-  if (!log_ || !write_all(log_.get(), report)) write_all(STDERR_FILENO, report);
+  if (!log_ || !write_all(log_.get(), report)) write_to_stderr(report);
 }
 
 void Reporting::tell(std::string_view line) const { print(text("cuvet: {}\n", printable(line))); }

@@ -54,9 +54,14 @@ int Supervisor::run(const std::string& path, char** arguments) {
   }
 
   int status = 0;
-  while (waitpid(child_, &status, WNOHANG) == 0) serve(-1);
+  // As a container's first process, the launcher also inherits every orphan, the helpers among them.
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) != child_ && ended >= 0;) {
+    if (ended == 0) serve(-1);
+  }
   child_ = 0;
   wait_for_last_words();
+  for (const pid_t pid : without_helper_)
+    take_(Summary{.pid = pid, .calls = 1, .gaps = {"the rest of a process whose helper died"}});
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -93,7 +98,7 @@ bool Supervisor::receive(Helper& helper) {
   std::array<char, 65536> chunk{};
   const ssize_t got = read(helper.socket.get(), chunk.data(), chunk.size());
   if (got <= 0) {
-    if (!helper.summarised) take_(Summary{.calls = 1, .gaps = {"the rest of a process whose helper died"}});
+    if (!helper.summarised && helper.watched != 0) without_helper_.insert(helper.watched);
     return false;
   }
   helper.unread.append(chunk.data(), static_cast<std::size_t>(got));
@@ -102,8 +107,10 @@ bool Supervisor::receive(Helper& helper) {
   const std::string line = std::exchange(helper.unread, "");
   if (helper.watched == 0) {
     helper.watched = std::stoi(line);
+    without_helper_.erase(helper.watched);
   } else if (const std::optional<Record> record = from_json_line(line)) {
     helper.summarised = std::holds_alternative<Summary>(*record);
+    if (helper.summarised) without_helper_.erase(helper.watched);
     take_(*record);
   }
   write_all(helper.socket.get(), "\n");

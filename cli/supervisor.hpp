@@ -43,6 +43,7 @@ class Supervisor {
   std::string folder_;
   Descriptor listener_, signals_;
   std::list<Helper> helpers_;
+  std::set<pid_t> without_helper_;  // it died, and none has taken its place
   pid_t child_ = 0;
 };
 

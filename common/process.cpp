@@ -17,6 +17,12 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
+void occupy_standard_descriptors() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+}
+
 bool is_running(pid_t pid) {
   if (kill(pid, 0) != 0 && errno == ESRCH) return false;
   const std::string status = read_file(text("/proc/{}/status", pid));
@@ -34,6 +40,7 @@ bool write_all(int fd, std::string_view data) {
 }
 
 std::string read_file(const std::string& path) {
+  const NoCancel no_cancel;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string result;
   std::array<char, 4096> chunk{};
@@ -65,7 +72,18 @@ std::vector<std::string> lines_of(std::string_view contents, std::string_view pa
   return lines;
 }
 
-void say(std::string_view line) { write_all(STDERR_FILENO, text("cuvet: {}\n", printable(line))); }
+void write_to_stderr(std::string_view data) {
+  const NoCancel no_cancel;
+  sigset_t pipe, before;
+  sigemptyset(&pipe);
+  sigaddset(&pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &pipe, &before);
+  const timespec no_wait{};
+  if (!write_all(STDERR_FILENO, data) && errno == EPIPE) sigtimedwait(&pipe, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void say(std::string_view line) { write_to_stderr(text("cuvet: {}\n", printable(line))); }
 
 std::string errno_text() { return std::generic_category().message(errno); }
 

@@ -1,6 +1,7 @@
 // Small pieces of POSIX that the library, the helper and the launcher share.
 #pragma once
 
+#include <pthread.h>
 #include <sys/types.h>
 
 #include <string>
@@ -27,6 +28,22 @@ class Descriptor {
   int fd_;
 };
 
+// A cancelled thread must not begin to unwind at one of cuvet's own system calls.
+class NoCancel {
+ public:
+  NoCancel() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+  NoCancel(const NoCancel&) = delete;
+  NoCancel& operator=(const NoCancel&) = delete;
+  ~NoCancel() { pthread_setcancelstate(before_, nullptr); }
+
+ private:
+  int before_ = 0;
+};
+
+// For the launcher and the helper: a file opened in place of a closed stderr would be given the reports too. A
+// program that they start finds the descriptor closed, as it was.
+void occupy_standard_descriptors();
+
 // False once every thread of the process has ended, whether or not its parent has reaped it.
 bool is_running(pid_t pid);
 
@@ -41,6 +58,9 @@ std::string read_input(const std::string& path, std::size_t most_megabytes);
 // The lines of a text file, however it was saved: without byte order marks, line ends or the blanks around them.
 // Throws UsageError, which names `path`, if it is not text.
 std::vector<std::string> lines_of(std::string_view contents, std::string_view path);
+
+// A pipe that nobody reads does not end the process.
+void write_to_stderr(std::string_view data);
 
 // One line from cuvet itself, on stderr.
 void say(std::string_view line);

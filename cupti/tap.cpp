@@ -37,7 +37,7 @@ void watch_last_error(Tap& t, bool on) {
 }
 
 // One frame of the runtime lies between the driver's and the program's. In a stripped program nothing else tells it.
-void capture(const Tap& t, Session& session) {
+[[gnu::noinline]] void capture_native(const Tap& t, Session& session) {
   const void* anchor = __builtin_frame_address(0);
   if ((this_thread.runtime_stack = Stacks::recall(anchor)) != StackId::none) return;
   Stacks::Buffer buffer;
@@ -46,6 +46,11 @@ void capture(const Tap& t, Session& session) {
       std::find_if(all.begin(), all.end(), [&t](Address a) { return file_holding(t.plumbing, a) == nullptr; });
   if (all.end() - runtime > 1)
     this_thread.runtime_stack = session.stacks.remember(anchor, session.stacks.intern({runtime + 1, all.end()}));
+}
+
+void capture(const Tap& t, Session& session) {
+  capture_native(t, session);
+  this_thread.runtime_stack = session.stacks.with_script(this_thread.runtime_stack);
 }
 
 void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {

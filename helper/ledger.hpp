@@ -22,6 +22,8 @@ class Ledger {
   void add_note(FindingId id, const BasicNote<Places>& note);
   void gap(const std::string& what, bool is_call) { (is_call ? summary_.unmodelled : summary_.gaps).insert(what); }
 
+  void set_replaying(bool replaying) { outputs_.set_muted(replaying); }
+
   // Writes what was undecided, the counts and the summary. Returns whether a finding reached --fail-on.
   bool finish(bool program_failed, const std::vector<KernelRow>& kernels);
 

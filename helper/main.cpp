@@ -1,5 +1,6 @@
 // cuvet-helper: one per process that uses CUDA. It reads binaries and writes reports, so that neither a damaged
 // file nor a full disk can harm the program, and so that a crash of the program loses nothing.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "channel/codec.hpp"
@@ -18,6 +19,8 @@ namespace {
 class Server {
  public:
   Server(const Options& options, pid_t watched, bool reports, Mailbox& mailbox) : watched_(watched), mailbox_(mailbox) {
+    char first = 0;
+    had_mappings_ = pread(mappings_.get(), &first, 1, 0) == 1;
     if (reports) ledger_.emplace(options, watched, mailbox);
   }
 
@@ -29,13 +32,34 @@ class Server {
       } else if (!is_running(watched_)) {
         // A process that exits says so first. This one crashed or was killed.
         answer(message::Finish{true});
+      } else if (has_called_exec()) {
+        answer(message::Finish{false});
       }
     }
   }
 
  private:
+  [[nodiscard]] Descriptor open_mappings() const {
+    return Descriptor(open(text("/proc/{}/maps", watched_).c_str(), O_RDONLY));
+  }
+
+  // An open list of mappings stays with its address space: it is empty once that is gone, though the process lives.
+  [[nodiscard]] bool has_called_exec() const {
+    char first = 0;
+    return had_mappings_ && pread(mappings_.get(), &first, 1, 0) == 0 &&
+           pread(open_mappings().get(), &first, 1, 0) == 1;
+  }
+
   message::Done answer(const message::SetFiles& m) {
     space_.set_files(m.files);
+    return {};
+  }
+  message::Done answer(const message::AddScriptFrames& m) {
+    space_.add_script_frames(m.frames);
+    return {};
+  }
+  message::Done answer(const message::Replay& m) {
+    if (ledger_) ledger_->set_replaying(m.begins);
     return {};
   }
   message::Done answer(const message::Draft& m) {
@@ -96,6 +120,8 @@ class Server {
   };
 
   pid_t watched_;
+  Descriptor mappings_ = open_mappings();
+  bool had_mappings_ = false;
   Mailbox& mailbox_;
   AddressSpace space_;
   std::map<ImageId, Kept> images_;
@@ -109,6 +135,7 @@ class Server {
 int main(int argc, char** argv) try {
   using namespace cuvet;
   if (argc != 3) throw UsageError("cuvet-helper is started by libcuvet.so, not by hand");
+  occupy_standard_descriptors();
   const Options options = parse_environment(environ).options;
   Server(options, std::stoi(argv[1]), argv[2] == std::string_view("report"),
          Mailbox::attach(Mailbox::helper_descriptor))

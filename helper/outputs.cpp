@@ -72,9 +72,9 @@ void Outputs::append(Descriptor& file, std::string_view data) {
 
 void Outputs::print(std::string_view report) {
   // The launcher prints for the whole run, unless each process was asked for a log of its own.
-  if (!launchers_.empty() && !(log_ && names_many_files(options_.log_file))) return;
+  if (muted_ || (!launchers_.empty() && !(log_ && names_many_files(options_.log_file)))) return;
   append(log_, report);
-  if (!log_) write_all(STDERR_FILENO, report);
+  if (!log_) write_to_stderr(report);
 }
 
 void Outputs::send(std::string_view line) {
@@ -98,6 +98,7 @@ void Outputs::conclude() {
 }
 
 void Outputs::write(const Record& record) {
+  if (muted_) return collector_.add(record);
   const std::string line = to_json_line(record);
   append(json_, line);
   send(line);

@@ -13,6 +13,8 @@ class Outputs {
   void write(const Record& record);
   // Writes what describes a whole run, unless a launcher will.
   void conclude();
+  // While muted, records are counted and not written.
+  void set_muted(bool muted) { muted_ = muted; }
   [[nodiscard]] bool fails() const { return collector_.fails(); }
 
  private:
@@ -23,6 +25,7 @@ class Outputs {
 
   const Options& options_;
   pid_t pid_;
+  bool muted_ = false;
   Descriptor json_, log_;
   std::vector<Descriptor> launchers_;  // those still there: a suite's, and a single test's inside it
   Collector collector_;

@@ -3,6 +3,7 @@
 namespace cuvet {
 
 Place AddressSpace::find(Address address) {
+  if (address - first_script_frame < scripts_.size()) return {nullptr, 0, &scripts_[address - first_script_frame]};
   for (const LoadedFile& file : files_) {
     if (address >= file.begin && address < file.end) {
       return {&binaries_.try_emplace(file.path, file.path).first->second, raw(address) - file.bias};

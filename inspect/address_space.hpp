@@ -1,6 +1,8 @@
 // The files loaded in the watched process.
 #pragma once
 
+#include <deque>
+
 #include "channel/messages.hpp"
 #include "inspect/binary.hpp"
 
@@ -10,6 +12,7 @@ namespace cuvet {
 struct Place {
   Binary* binary = nullptr;  // null outside every file
   std::uint64_t address = 0;
+  const ScriptFrame* script = nullptr;
 };
 
 using Places = std::vector<Place>;
@@ -18,11 +21,16 @@ class AddressSpace {
  public:
   void set_files(std::vector<LoadedFile> files) { files_ = std::move(files); }
 
+  void add_script_frames(const std::vector<ScriptFrame>& frames) {
+    scripts_.insert(scripts_.end(), frames.begin(), frames.end());
+  }
+
   Place find(Address address);
   Places find(const RawStack& stack);
 
  private:
   std::vector<LoadedFile> files_;
+  std::deque<ScriptFrame> scripts_;
   std::map<std::string, Binary> binaries_;
 };
 

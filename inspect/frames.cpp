@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "inspect/demangle.hpp"
 
@@ -42,6 +43,14 @@ bool belongs_to_cuda(const Frame& frame) {
          std::any_of(std::begin(families), std::end(families), [name](auto f) { return name.starts_with(f); });
 }
 
+bool is_interpreter(const Frame& frame) {
+  const std::string_view module = base_name(frame.module);
+  for (const std::string_view prefix : {"python", "libpython", "libffi", "_ctypes"}) {
+    if (module.starts_with(prefix)) return true;
+  }
+  return frame.function.starts_with("_Py") || frame.function.starts_with("PyObject_");
+}
+
 bool is_start_up(const Frame& frame) {
   return base_name(frame.module).starts_with("libc.so") || frame.function == "_start";
 }
@@ -78,7 +87,12 @@ Frames frames_at(const Place& place) {
   return frames;
 }
 
-Frames user_frames(const Places& stack) {
+bool is_in_launch_stub(const Place& place) {
+  const Frames frames = frames_at(place);
+  return std::any_of(frames.begin(), frames.end(), is_stub);
+}
+
+static Frames native_frames(std::span<const Place> stack) {
   Frames frames;
   std::string stub;
   for (const Place& place : stack) {
@@ -93,6 +107,19 @@ Frames user_frames(const Places& stack) {
     }
   }
   while (frames.size() > 1 && is_start_up(frames.back())) frames.pop_back();
+  return frames;
+}
+
+Frames user_frames(const Places& stack) {
+  const auto script = std::find_if(stack.begin(), stack.end(), [](const Place& p) { return p.script != nullptr; });
+  Frames frames = native_frames({stack.begin(), script});
+  if (script == stack.end()) return frames;
+  // The Python frames stand for the interpreter's.
+  frames.erase(std::find_if(frames.begin(), frames.end(), is_interpreter), frames.end());
+  for (const Place& place : std::span(script, stack.end())) {
+    if (place.script != nullptr)
+      frames.push_back({place.script->function, place.script->file, place.script->line, "python", 0});
+  }
   return frames;
 }
 

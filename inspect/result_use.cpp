@@ -6,6 +6,8 @@
 
 #include "inspect/variables.hpp"
 
+#include "inspect/frames.hpp"
+
 namespace cuvet {
 namespace {
 
@@ -173,6 +175,8 @@ class Walk {
 ResultUse result_use(const Places& stack) {
   for (const Place& place : stack) {
     const Outcome outcome = place.binary != nullptr ? Walk(place).run() : Outcome::unknown;
+    // The stub of a <<<>>> returns nothing, whatever a caller that cannot know its type then does with the register.
+    if (outcome == Outcome::returned && is_in_launch_stub(place)) return ResultUse::dropped;
     if (outcome == Outcome::returned) continue;
     return outcome == Outcome::dropped ? ResultUse::dropped
            : outcome == Outcome::used  ? ResultUse::used

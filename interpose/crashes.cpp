@@ -46,7 +46,7 @@ void report() {
       RawStack frames;
       for (const message::LiveFrame& frame : session.stacks.live_frames(crash->context)) frames.push_back(frame.pc);
       frames[0] = frames[0] + 1;  // as if it were a return address
-      stack = session.stacks.intern(frames);
+      stack = session.stacks.with_script(session.stacks.intern(frames));
     }
     const bool writes = (crash->context->uc_mcontext.gregs[REG_ERR] & 2) != 0;
     session.locked([&] { session.checker.host_crashed(crash->address, writes, stack); });

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "common/process.hpp"
+#include "interpose/loaded_files.hpp"
 
 namespace cuvet {
 namespace {
@@ -31,7 +32,7 @@ Bytes size_of(const void* start) {
 
 // Only in a read-only segment is memory sure to hold what the file does.
 bool is_in_file(const void* start) {
-  return dl_iterate_phdr(
+  return for_each_file(
              [](dl_phdr_info* info, std::size_t, void* address) {
                return static_cast<int>(
                    std::any_of(info->dlpi_phdr, info->dlpi_phdr + info->dlpi_phnum, [&](const Elf64_Phdr& s) {

@@ -8,12 +8,18 @@
 #include <filesystem>
 
 #include "common/process.hpp"
+#include "interpose/fork_barrier.hpp"
 
 namespace cuvet {
 
+int for_each_file(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data) {
+  const ForkBarrier barrier;
+  return dl_iterate_phdr(visit, data);
+}
+
 std::vector<LoadedFile> loaded_files() {
   std::vector<LoadedFile> files;
-  dl_iterate_phdr(
+  for_each_file(
       [](dl_phdr_info* info, std::size_t, void* result) {
         LoadedFile file{info->dlpi_name, info->dlpi_addr, Address{~0ULL}, Address{}};
         for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
@@ -37,7 +43,7 @@ std::vector<LoadedFile> loaded_files() {
 
 std::uint64_t loader_generation() {
   std::uint64_t generation = 0;
-  dl_iterate_phdr(
+  for_each_file(
       [](dl_phdr_info* info, std::size_t, void* result) {
         *static_cast<std::uint64_t*>(result) = info->dlpi_adds + info->dlpi_subs;
         return 1;

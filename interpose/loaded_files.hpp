@@ -1,10 +1,15 @@
 // The files mapped into this process.
 #pragma once
 
+#include <link.h>
+
 #include "channel/messages.hpp"
 #include "model/world.hpp"
 
 namespace cuvet {
+
+// dl_iterate_phdr, behind a ForkBarrier.
+int for_each_file(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data);
 
 // The program first.
 std::vector<LoadedFile> loaded_files();

@@ -13,13 +13,21 @@ const std::vector<LoadedFile>& Remote::files() {
   return files_;
 }
 
+RawStack Remote::stack_to_report(StackId id) {
+  if (std::vector<ScriptFrame> fresh = stacks_.script_frames(script_frames_sent_); !fresh.empty()) {
+    script_frames_sent_ += fresh.size();
+    link_.ask(message::AddScriptFrames{std::move(fresh)});
+  }
+  return stacks_.frames(id);
+}
+
 FindingId Remote::draft(const Finding& finding) {
   if (drafts_ == Mailbox::max_findings) {
     gap(text("findings after the first {}", number(Mailbox::max_findings)));
     return FindingId::none;
   }
   const FindingId id{++drafts_};
-  ask(message::Draft{id, convert_stacks(finding, [this](StackId stack) { return stacks_.frames(stack); }),
+  ask(message::Draft{id, convert_stacks(finding, [this](StackId stack) { return stack_to_report(stack); }),
                      std::string(environment_value("PYTEST_CURRENT_TEST"))});
   return id;
 }
@@ -46,7 +54,7 @@ void Remote::publish(FindingId id, Level level) {
 }
 
 void Remote::add_note(FindingId id, const Note& note) {
-  ask(message::AddNote{id, {note.message, stacks_.frames(note.stack)}});
+  ask(message::AddNote{id, {note.message, stack_to_report(note.stack)}});
 }
 
 void Remote::gap(const std::string& what) {

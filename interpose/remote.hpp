@@ -37,6 +37,9 @@ class Remote final : public Sink {
   Stop stop;
 
  private:
+  // First sends the Python frames that it may name.
+  RawStack stack_to_report(StackId id);
+
   HelperLink link_;
   Stacks& stacks_;
   const Options& options_;
@@ -44,6 +47,7 @@ class Remote final : public Sink {
   std::vector<LoadedFile> files_;
   std::uint64_t generation_ = 0;
   std::uint32_t drafts_ = 0;
+  std::size_t script_frames_sent_ = 0;
   std::set<std::string, std::less<>> gaps_;
 };
 

@@ -32,11 +32,13 @@ Session* Session::start() {
   Phase expected = Phase::idle;
   if (phase == Phase::idle && phase.compare_exchange_strong(expected, Phase::starting)) {
     try {
+      const NoCancel no_cancel;
       log::start(process_options().debug);
       auto* session = new Session;
       if (!heap::is_recording()) session->gap("the bounds of heap blocks: the program's allocator is not glibc's");
       if (session->driver.version && !session->driver.kernel_parameter)
         session->gap("launches: the driver is older than CUDA 12.4");
+      if (const std::string& why = session->stacks.python.obstacle(); !why.empty()) session->gap(why);
       watch_crashes();
       log::info("checking");
       current_ = session;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "interpose/fork_barrier.hpp"
 #include "interpose/functions.hpp"
 #include "interpose/loaded_files.hpp"
 
@@ -70,6 +71,7 @@ Stacks::Stacks(const std::string& libunwind, unsigned depth) : depth_(depth) {
 }
 
 std::vector<message::LiveFrame> Stacks::live_frames(void* signal_context) const {
+  const ForkBarrier barrier;
   unw_context_t context;
   unw_cursor_t cursor;
   unwinder_->get_context(&context);
@@ -89,12 +91,13 @@ std::vector<message::LiveFrame> Stacks::live_frames(void* signal_context) const 
 }
 
 std::span<const Address> Stacks::unwind(Buffer& buffer) const {
+  const ForkBarrier barrier;
   const int count =
       unwinder_->backtrace(reinterpret_cast<void**>(buffer.data()), static_cast<int>(depth_ + own_frames));
   return std::span(buffer).first(static_cast<std::size_t>(std::max(count, 0)));
 }
 
-StackId Stacks::capture_from(Address return_address) {
+[[gnu::noinline]] StackId Stacks::capture_native(Address return_address) {
   const void* anchor = __builtin_frame_address(0);
   if (const StackId known = recall(anchor); known != StackId::none) return known;
   Buffer buffer;
@@ -111,6 +114,34 @@ StackId Stacks::intern(std::span<const Address> frames) {
   const std::lock_guard lock(mutex_);
   if (stacks_.size() >= max_full_stacks && !ids_.contains(key_of(frames)))
     frames = frames.first(std::min(frames.size(), short_depth));
+  return add(frames);
+}
+
+StackId Stacks::with_script(StackId native) {
+  const std::uint64_t script = python.fingerprint(depth_);
+  if (script == 0 || native == StackId::none) return native;
+  const std::uint64_t key = script + static_cast<std::uint64_t>(native);
+  const std::lock_guard lock(mutex_);
+  if (const auto known = scripted_.find(key); known != scripted_.end()) return known->second;
+  if (scripted_.size() >= max_full_stacks) return native;
+
+  RawStack whole = stacks_.at(static_cast<std::size_t>(native) - 1);
+  for (ScriptFrame& frame : python.read(depth_)) {
+    const auto [entry, is_new] = script_numbers_.try_emplace(std::move(frame), script_frames_.size());
+    if (is_new) script_frames_.push_back(&entry->first);
+    whole.push_back(first_script_frame + entry->second);
+  }
+  return scripted_[key] = add(whole);
+}
+
+std::vector<ScriptFrame> Stacks::script_frames(std::size_t first) {
+  const std::lock_guard lock(mutex_);
+  std::vector<ScriptFrame> frames;
+  for (const ScriptFrame* frame : std::span(script_frames_).subspan(first)) frames.push_back(*frame);
+  return frames;
+}
+
+StackId Stacks::add(std::span<const Address> frames) {
   if (const auto known = ids_.find(key_of(frames)); known != ids_.end()) return known->second;
   stacks_.emplace_back(frames.begin(), frames.end());
   return ids_[key_of(stacks_.back())] = static_cast<StackId>(stacks_.size());

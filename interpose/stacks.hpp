@@ -7,7 +7,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "channel/messages.hpp"
+#include "interpose/python_frames.hpp"
 
 namespace cuvet {
 
@@ -21,7 +21,7 @@ class Stacks {
   // This thread's return addresses, cuvet's own included. Call it with no lock held.
   std::span<const Address> unwind(Buffer& buffer) const;
   // This thread's stack from `return_address` outwards.
-  StackId capture_from(Address return_address);
+  StackId capture_from(Address return_address) { return with_script(capture_native(return_address)); }
 
   // A loop makes the same calls again and again, and checking that the return addresses still lie where they did is
   // much cheaper than unwinding. `anchor` is the caller's frame address. `recall` gives none if it has no match;
@@ -33,17 +33,29 @@ class Stacks {
   [[nodiscard]] std::vector<message::LiveFrame> live_frames(void* signal_context = nullptr) const;
 
   StackId intern(std::span<const Address> frames);
+  // The same stack, followed by this thread's Python frames if it has any.
+  StackId with_script(StackId native);
   RawStack frames(StackId id);
+  // Those numbered `first` and up.
+  std::vector<ScriptFrame> script_frames(std::size_t first);
+
+  const PythonFrames python;
 
  private:
   struct Unwinder;
+
+  StackId capture_native(Address return_address);
+  StackId add(std::span<const Address> frames);
 
   const Unwinder* unwinder_;
   unsigned depth_;
   std::mutex mutex_;
   std::map<std::pair<StackId, const void*>, std::vector<std::pair<const Address*, Address>>> shapes_;  // by anchor
   std::deque<RawStack> stacks_;
-  std::unordered_map<std::string_view, StackId> ids_;  // keyed by the bytes of an element of stacks_
+  std::unordered_map<std::string_view, StackId> ids_;    // keyed by the bytes of an element of stacks_
+  std::unordered_map<std::uint64_t, StackId> scripted_;  // by a fingerprint of both parts
+  std::map<ScriptFrame, std::size_t> script_numbers_;
+  std::vector<const ScriptFrame*> script_frames_;
 };
 
 }  // namespace cuvet

@@ -12,6 +12,7 @@
 #include "common/devices.hpp"
 #include "common/job.hpp"
 #include "dryrun/stand_in.hpp"
+#include "interpose/fork_barrier.hpp"
 #include "interpose/heap.hpp"
 #include "interpose/thorough.hpp"
 
@@ -66,7 +67,7 @@ int end_process(int status) {
   getrusage(RUSAGE_CHILDREN, &children);
   if (getpid() == outermost_pid && !Session::ever_started() && children.ru_maxrss == 0 && !options.quiet) {
     outermost_pid = 0;
-    write_all(STDERR_FILENO, "cuvet: saw no CUDA call, so nothing was checked\n");
+    say("saw no CUDA call, so nothing was checked");
   }
   return status;
 }
@@ -112,7 +113,10 @@ void wait_for_launches() {
     say(error.what());
   }
   heap::start();
-  pthread_atfork(nullptr, nullptr, Session::after_fork_in_child);
+  pthread_atfork(ForkBarrier::before_fork, ForkBarrier::after_fork_in_parent, [] {
+    ForkBarrier::after_fork_in_child();
+    Session::after_fork_in_child();
+  });
   // Registered before the C library's own clean-up, this runs after every destructor. glibc lets a handler call
   // exit again, and still flushes the program's output.
   on_exit(

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "common/process.hpp"
 #include "report/formats.hpp"
 #include "report/json.hpp"
@@ -56,8 +54,7 @@ std::string github_summary(const Collector& run) {
 void tell_github(const Collector& run) {
   if (!run.options().github.value_or(environment_value("GITHUB_ACTIONS") == "true")) return;
   // A command must begin a line, and the program may have left one open.
-  if (const std::string commands = github_annotations(run); !commands.empty())
-    write_all(STDERR_FILENO, "\n" + commands);
+  if (const std::string commands = github_annotations(run); !commands.empty()) write_to_stderr("\n" + commands);
   const std::string path(environment_value("GITHUB_STEP_SUMMARY"));
   if (path.empty() || (run.options().quiet && run.mistakes().empty())) return;
   // Nobody named this file, so it is not worth the run's verdict.

@@ -6,8 +6,9 @@ namespace cuvet {
 namespace {
 
 bool is_library_header(std::string_view file) {
-  constexpr std::string_view places[] = {"/usr/include/", "/include/c++/",  "/include/cccl/", "/include/thrust/",
-                                         "/include/cub/", "/include/cuda/", "/usr/lib/gcc/",  "/include/crt/"};
+  constexpr std::string_view places[] = {"/usr/include/",   "/include/c++/",   "/include/cccl/", "/include/thrust/",
+                                         "/include/cub/",   "/include/cuda/",  "/usr/lib/gcc/",  "/include/crt/",
+                                         "/site-packages/", "/dist-packages/", "/lib/python3",   "<frozen "};
   return std::any_of(std::begin(places), std::end(places), [file](auto place) { return contains(file, place); });
 }
 

@@ -29,7 +29,7 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/samples)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp rules/*.cpp)
 add_executable(unit_tests ${sources} ${samples} ${PROJECT_SOURCE_DIR}/interpose/heap_records.cpp
-               ${PROJECT_SOURCE_DIR}/interpose/loaded_files.cpp)
+               ${PROJECT_SOURCE_DIR}/interpose/loaded_files.cpp ${PROJECT_SOURCE_DIR}/interpose/fork_barrier.cpp)
 target_link_libraries(unit_tests PRIVATE cuvet_rules cuvet_inspect call_sites_O0 call_sites_O2 GTest::gmock_main
                       ${RAPIDCHECK_LIBRARY})
 target_compile_options(unit_tests PRIVATE -O0)
@@ -54,5 +54,6 @@ foreach(file IN LISTS files)
 endforeach()
 
 # The e2e tests and scripts/fuzz compile these themselves. They are named here so that clang-tidy knows their flags.
-add_library(host_programs OBJECT EXCLUDE_FROM_ALL programs/host_guest.cpp fuzz/main.cpp)
+add_library(host_programs OBJECT EXCLUDE_FROM_ALL programs/host_guest.cpp programs/kernel_counter.cpp programs/plugin_host.c
+            fuzz/main.cpp)
 target_compile_definitions(host_programs PRIVATE TARGET=fatbin)

@@ -36,7 +36,8 @@ class Builder:
         text = source.read_text()
         own = shlex.split(" ".join(re.findall(r"^// build: (.*)", text, re.M)))
         nvcc = ["nvcc", "-arch=sm_90", f"-L{CUDA_LIBRARIES}/stubs", f"-Xlinker=-rpath={CUDA_LIBRARIES}"]
-        command = [*(nvcc if source.suffix == ".cu" else ["g++"]), "-std=c++17", str(source), *flags, *own]
+        compiler = {".cu": [*nvcc, "-std=c++17"], ".cpp": ["g++", "-std=c++17"], ".c": ["gcc"]}[source.suffix]
+        command = [*compiler, str(source), *flags, *own]
         shared = "".join(header.read_text() for header in sorted(source.parent.glob("*.cuh")))
         key = hashlib.sha256(repr((source.name, flags, text, shared)).encode()).hexdigest()[:12]
         if key not in self.jobs:

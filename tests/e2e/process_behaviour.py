@@ -1,9 +1,12 @@
 """How cuvet lives with a process. test_process.py runs these in a dry run, and test_gpu_process.py on a GPU."""
 
+import ctypes.util
+import os
 import signal
+import sys
 
 import pytest
-from harness import line_of
+from harness import TESTS, line_of
 
 
 @pytest.fixture(params=["static", "shared"])
@@ -134,3 +137,42 @@ def test_the_kernel_table(cuvet, scenarios):
     (row,) = run.of_type("kernel")
     assert (row["name"], row["launches"], row["parameter_bytes"], row["largest_block"]) == ("touch", 1, 8, 1024)
     assert row["registers"] > 0 and 0 < row["occupancy_percent"] <= 100 and "occupancy" in run.stderr
+
+
+@pytest.fixture(params=["static", "shared"])
+def plugin(builder, request):
+    return builder("programs/plugin.cu", "-g", "-cudart", request.param)
+
+
+def test_a_c_host_loads_a_plugin_that_throws_and_exits_a_thread(cuvet, builder, plugin):
+    run = cuvet(builder("programs/plugin_host.c"), plugin)
+    assert (run.status, run.rules, run.summary["launches"]) == (66, ["launch-limit"], 3), run
+
+
+def test_python_frames_follow_the_native_ones(cuvet, plugin):
+    script = TESTS / "programs/calls_plugin.py"
+    run = cuvet(os.environ.get("TEST_PYTHON", sys.executable), script, plugin)
+    first, second = ([(f["function"], f["line"]) for f in finding["stack"]] for finding in run.findings)
+    inner = [("plugin_launch", line_of("programs/plugin.cu", "the plug-in's launch")), ("lancé", line_of(script, "# the call"))]
+    assert first == [*inner, ("<module>", line_of(script, "# in the loop"))], run
+    assert second[:3] == [*inner, ("batches", line_of(script, "# in a generator"))], run
+    assert run.findings[0]["stack"][1]["file"] == str(script)
+
+
+def test_a_program_built_with_address_sanitizer(cuvet, builder):
+    program = builder("programs/scenarios.cu", "-g", "-Xcompiler", "-fsanitize=address")
+    assert cuvet(program, "round_trip", ASAN_OPTIONS="detect_leaks=0").status == 0
+    assert cuvet(program, "oversized", ASAN_OPTIONS="detect_leaks=0").rules == ["launch-limit"]
+
+
+def test_a_program_on_jemalloc(cuvet, scenarios):
+    jemalloc = ctypes.util.find_library("jemalloc") or pytest.skip("no jemalloc")
+    run = cuvet(scenarios, "round_trip", LD_PRELOAD=jemalloc)
+    assert (run.status, run.rules) == (0, []) and "the program's allocator is not glibc's" in run.stderr, run
+    assert cuvet(scenarios, "oversized", LD_PRELOAD=jemalloc).rules == ["launch-limit"]
+
+
+def test_64_threads_at_once(cuvet, builder):
+    run = cuvet(builder("programs/hardships.cu", "-g"), "crowd")
+    assert (run.status, run.rules, run.summary["launches"]) == (66, ["launch-limit"], 64 * 20 * 17), run
+    assert run.of_type("update")[-1]["count"] == 64 * 20

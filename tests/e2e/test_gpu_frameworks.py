@@ -1,0 +1,113 @@
+"""Programs and tools that were not written for cuvet. Each is skipped where it is not installed."""
+
+import importlib.metadata
+import importlib.util
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from harness import CUDA_LIBRARIES, TESTS, Cuvet, line_of
+
+pytestmark = pytest.mark.usefixtures("gpu")
+MISTAKES = TESTS / "programs/framework_mistakes.py"
+
+
+def folder_of(package):
+    return Path((importlib.util.find_spec(package) or pytest.skip(f"no {package}")).origin).parent
+
+
+def kernel_counter(builder):
+    toolkit = CUDA_LIBRARIES.parent
+    folders = [toolkit, toolkit / "extras/CUPTI"]
+    return builder("programs/kernel_counter.cpp", *(f for d in folders for f in (f"-I{d}/include", f"-L{d}/lib64", f"-Wl,-rpath={d}/lib64")))
+
+
+def torch_extension(builder, monkeypatch):
+    monkeypatch.setenv("CPATH", str(folder_of("torch") / "include"))
+    monkeypatch.setenv("LIBRARY_PATH", str(folder_of("torch") / "lib"))
+    return builder("programs/torch_extension.cu", "-g", f"-DBUILT_FOR={importlib.metadata.version('torch').split('+')[0]}")
+
+
+@pytest.mark.parametrize(
+    "name, package, allocator",
+    [
+        ("torch_compile", "torch", ""),
+        ("pytorch", "torch", ""),
+        ("pytorch", "torch", "expandable_segments:True"),
+        ("jax", "jax", ""),
+        ("cupy", "cupy", ""),
+        ("triton", "triton", ""),
+    ],
+)
+def test_same_results_no_finding_and_cuptis_count(prefix, builder, tmp_path, name, package, allocator):
+    folder_of(package)
+    command = [sys.executable, TESTS / "programs/frameworks.py", name]
+    counting = {"CUDA_INJECTION64_PATH": kernel_counter(builder), "KERNEL_COUNT": tmp_path / "count"}
+
+    def run(mode):
+        (tmp_path / mode).mkdir()
+        cuvet = Cuvet(prefix, tmp_path / mode)
+        cuvet.variables = {"PYTORCH_CUDA_ALLOC_CONF": allocator, "XLA_PYTHON_CLIENT_PREALLOCATE": "false", "NCCL_SOCKET_IFNAME": "lo"}
+        if mode == "native":
+            return cuvet.execute(command)
+        return cuvet("--thorough", *command) if mode == "thorough" else cuvet(*command, **counting)
+
+    native, default, thorough = ThreadPoolExecutor().map(run, ["native", "default", "thorough"])
+    print(native, default, thorough, sep="\n")
+    assert native.status == 0 and native.stdout
+    for checked in (default, thorough):
+        assert (checked.status, checked.stdout, checked.rules) == (0, native.stdout, [])
+        assert "checking is off" not in checked.stderr
+    counted = max(map(int, (tmp_path / "count").read_text().split()))
+    assert sum(summary["launches"] for summary in default.of_type("summary")) == counted > 0
+
+
+def places(finding):
+    return [(Path(frame["file"]).name, frame["line"]) for frame in finding["stack"] if frame["file"]]
+
+
+def test_a_mistake_in_a_cupy_raw_kernel(cuvet):
+    folder_of("cupy")
+    run = cuvet(sys.executable, MISTAKES, "cupy")
+    print(run)
+    assert run.status != 0 and run.rules == ["host-pointer"]
+    assert (MISTAKES.name, line_of(MISTAKES, "# cupy's")) in places(run.findings[0])
+    assert "--> framework_mistakes.py" in run.stderr
+
+
+def test_a_mistake_in_a_pytorch_extension(cuvet, builder, monkeypatch):
+    run = cuvet(sys.executable, MISTAKES, "pytorch", torch_extension(builder, monkeypatch))
+    print(run)
+    assert run.status != 0 and run.rules == ["host-pointer"]
+    found = places(run.findings[0])
+    assert found[0] == ("torch_extension.cu", line_of("programs/torch_extension.cu", "the extension's launch"))
+    assert (MISTAKES.name, line_of(MISTAKES, "# pytorch's")) in found
+
+
+def test_inside_torchrun(cuvet, builder):
+    folder_of("torch")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--no-python"]
+    checked = [cuvet.program, "--fail-on", "never", "--json", cuvet.report]
+    run = cuvet.execute([*torchrun, *checked, builder("programs/scenarios.cu", "-g"), "oversized"])
+    assert run.status == 0 and sorted(finding["rank"] for finding in run.findings) == [0, 1], run
+
+
+@pytest.mark.parametrize("cuvet_first", [True, False])
+@pytest.mark.parametrize("tool", [["compute-sanitizer"], ["ncu", "--section", "LaunchStats"]], ids=lambda tool: tool[0])
+def test_beside_another_tool(cuvet, builder, tool, cuvet_first):
+    shutil.which(tool[0]) or pytest.skip(f"no {tool[0]}")
+    program = [builder("programs/scenarios.cu", "-g"), "goes_on_after_a_failed_launch"]
+    run = cuvet(*tool, *program) if cuvet_first else cuvet.execute([*tool, cuvet.program, "--json", cuvet.report, *program])
+    print(run)
+    assert "after" in run.stdout and run.rules == ["launch-limit"]
+    assert run.findings[0]["level"] == "error" or "CUPTI" in " ".join(run.summary["gaps"])
+
+
+def test_under_cuda_gdb(cuvet, builder):
+    shutil.which("cuda-gdb") or pytest.skip("no cuda-gdb")
+    program = [builder("programs/scenarios.cu", "-g"), "goes_on_after_a_failed_launch"]
+    run = cuvet("cuda-gdb", "-nx", "-batch", "-ex", "run", "--args", *program)
+    print(run)
+    assert "exited normally" in run.stdout and run.rules == ["launch-limit"]
