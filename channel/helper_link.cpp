@@ -1,10 +1,12 @@
 #include "channel/helper_link.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,9 +42,18 @@ std::vector<char*> helper_environment() {
   return result;
 }
 
+// Tools that follow a process tree wrap these calls, and wait in them for threads that the go-between does not have.
+// The helper is none of their business either.
+struct Libc {
+  void* library = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+  decltype(&::clone) clone = reinterpret_cast<decltype(clone)>(dlvsym(library, "clone", "GLIBC_2.2.5"));
+  decltype(&::posix_spawn) spawn = reinterpret_cast<decltype(spawn)>(dlvsym(library, "posix_spawn", "GLIBC_2.15"));
+};
+
 // A go-between starts the helper and ends at once. It has no exit signal, so the program's SIGCHLD handler and
 // its wait calls meet neither of them.
 pid_t spawn_detached(std::string program, std::string purpose, int shared) {
+  static const Libc libc;  // kept: a helper is replaced under the session's lock, where the loader's must not be taken
   std::string watched = std::to_string(getpid());
   struct Job {
     std::array<char*, 4> arguments;
@@ -63,7 +74,7 @@ pid_t spawn_detached(std::string program, std::string purpose, int shared) {
 
   const auto go_between = [](void* argument) {
     Job& j = *static_cast<Job*>(argument);
-    j.error = posix_spawn(&j.pid, j.arguments[0], &j.files, &j.attributes, j.arguments.data(), j.environment.data());
+    j.error = libc.spawn(&j.pid, j.arguments[0], &j.files, &j.attributes, j.arguments.data(), j.environment.data());
     return 0;
   };
   // The helper inherits the full mask: a signal sent to the whole job must not stop it before it has written.
@@ -71,9 +82,9 @@ pid_t spawn_detached(std::string program, std::string purpose, int shared) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   std::vector<std::max_align_t> stack(4096);
-  const pid_t child = clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &job);
+  const pid_t child = libc.clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &job);
   if (child < 0) job.error = errno;
-  if (child > 0) waitpid(child, nullptr, __WALL);
+  if (child > 0) syscall(SYS_wait4, child, nullptr, __WALL, nullptr);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
   posix_spawn_file_actions_destroy(&job.files);

@@ -60,8 +60,8 @@ void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
     if (traits == nullptr) traits = new RuntimeTraits(RuntimeTraits::of(data.functionName));
     if (traits.load()->role == RuntimeTraits::Role::plumbing) return;
     ++open_calls;
-    if (runtime_tap::enter(*traits, static_cast<const Word*>(data.functionParams)) && traits.load()->needs_stack &&
-        session != nullptr) {
+    if (runtime_tap::enter(*traits, static_cast<const Word*>(data.functionParams), true) &&
+        traits.load()->needs_stack && session != nullptr) {
       capture(t, *session);
     }
     return;

@@ -98,6 +98,12 @@ int launch(const void* function, dim3 g, dim3 b, void** arguments, Bytes shared,
                      : cuLaunchKernel(kernel, g.x, g.y, g.z, b.x, b.y, b.z, bytes, stream, arguments, nullptr);
 }
 
+// The runtime of CUDA 12 does not leave a block that is too large to the driver.
+int launch_in_12(const void* function, dim3 g, dim3 b, void** arguments, Bytes shared, CUstream stream) {
+  return std::uint64_t{b.x} * b.y * b.z > 1024 ? cudaErrorInvalidConfiguration
+                                               : launch<false>(function, g, b, arguments, shared, stream);
+}
+
 int launch_extended(const cudaLaunchConfig_t* c, const void* function, void** arguments) {
   CUfunction kernel = nullptr;
   if (c == nullptr) return cudaErrorInvalidValue;
@@ -208,6 +214,7 @@ Table runtime_kernels() {
           "__cudaGetKernel", +[](const void** handle, const void* function) { return answer(handle, function); }),
       runtime<launch<false>>("__cudaLaunchKernel"),
       runtime<launch<false>>("cudaLaunchKernel"),
+      runtime<launch_in_12>("cudaLaunchKernel@12"),
       runtime<launch<true>>("cudaLaunchCooperativeKernel"),
       runtime<launch_extended>("cudaLaunchKernelExC"),
       runtime<kernel_of>("cudaGetKernel"),

@@ -18,11 +18,13 @@ std::span<const Place> near_the_launch(const Places& launch) {
                                      : std::min<std::size_t>(8, static_cast<std::size_t>(other - launch.begin())));
 }
 
-// An extern "C" name says nothing, but the name of its stub is mangled all the same.
+// An extern "C" name says nothing, but the name of its stub is mangled all the same. That also serves for no name.
 std::string mangled_name(const std::string& kernel, const Places& launch) {
   for (const Place& place : kernel.starts_with("_Z") ? std::span<const Place>() : near_the_launch(launch)) {
     for (const Frame& frame : frames_at(place)) {
-      if (std::string mangled = kernel_of_stub(frame.function); demangle(mangled) == kernel) return mangled;
+      if (std::string mangled = kernel_of_stub(frame.function);
+          !mangled.empty() && (kernel.empty() || demangle(mangled) == kernel))
+        return mangled;
     }
   }
   return kernel;

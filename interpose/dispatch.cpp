@@ -18,7 +18,7 @@ void runtime_call(Intercepted& hook) {
     Session* session = Session::start();
     if (session != nullptr) this_thread.runtime_stack = session->stacks.capture_from(hook.return_address());
   };
-  if (runtime_tap::enter(traits, hook.registers()) && traits.needs_stack) guarded(capture);
+  if (runtime_tap::enter(traits, hook.registers(), false) && traits.needs_stack) guarded(capture);
   const int result = hook.forward();
   if (runtime_tap::needs_stack(result)) guarded(capture);
   guarded([result] { runtime_tap::leave(result); });
@@ -138,7 +138,8 @@ extern "C" cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, co
   return hook.finish();
 }
 
-extern "C" cuvet::Dlsym cuvet_choose_dlsym(void* handle, const char* name) noexcept {
+// A sanitizer's runtime comes here before it is ready to be called back.
+extern "C" [[gnu::no_sanitize("thread")]] cuvet::Dlsym cuvet_choose_dlsym(void* handle, const char* name) noexcept {
   using namespace cuvet;
   if (name == nullptr || handle == RTLD_NEXT || !(is_hooked(name) || cupti::is_claim(name))) return real_dlsym();
   if (handle != RTLD_DEFAULT) return substituting_dlsym;

@@ -58,13 +58,14 @@ std::shared_ptr<Kernel> Driver::describe(Handle handle) const {
 }
 
 std::optional<Limits> Driver::limits(const Launch& launch) const {
+  const bool is_known = launch.kernel->handle != Handle::none;
   CUfunction function = nullptr;
-  if (kernel_function(&function, to_driver<CUkernel>(launch.kernel->handle)) != CUDA_SUCCESS) {
+  if (is_known && kernel_function(&function, to_driver<CUkernel>(launch.kernel->handle)) != CUDA_SUCCESS) {
     function = to_driver<CUfunction>(launch.kernel->handle);
   }
   const auto of_kernel = [&](CUfunction_attribute which) {
     int value = 0;
-    function_attribute(&value, which, function);
+    if (is_known) function_attribute(&value, which, function);
     return static_cast<std::uint32_t>(value);
   };
   const auto of_device = [this](CUdevice_attribute which) {
@@ -72,7 +73,8 @@ std::optional<Limits> Driver::limits(const Launch& launch) const {
   };
 
   Limits limits;
-  limits.kernel_threads = of_kernel(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  limits.kernel_threads = is_known ? of_kernel(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+                                   : of_device(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   if (limits.kernel_threads == 0) return {};
   CUdevice device = 0;
   std::array<char, 256> name{};
@@ -105,7 +107,7 @@ std::optional<Limits> Driver::limits(const Launch& launch) const {
   }
   const Configuration& c = launch.configuration;
   int blocks = 0;
-  if (c.block.volume() != 0 && c.block.volume() <= limits.kernel_threads) {
+  if (is_known && c.block.volume() != 0 && c.block.volume() <= limits.kernel_threads) {
     resident_blocks(&blocks, function, static_cast<int>(c.block.volume()), c.shared);
   }
   limits.resident_blocks = static_cast<std::uint64_t>(blocks);

@@ -59,7 +59,8 @@ const Entry* resolve(unsigned index) {
   if (row.api == Api::driver) entry->handler = handler_for(plain);
   if (row.api == Api::runtime) entry->traits = RuntimeTraits::of(row.name);
   if (process_options().dry_run) {
-    entry->real = dryrun::function_named(plain);
+    if (row.api == Api::runtime && second) entry->real = dryrun::function_named(text("{}@12", plain));
+    if (entry->real == nullptr) entry->real = dryrun::function_named(plain);
     entry->unmodelled = entry->real == nullptr;
     const auto refuse = row.api == Api::driver ? dryrun::unsupported_driver_call : dryrun::unsupported_runtime_call;
     if (entry->unmodelled) entry->real = reinterpret_cast<void*>(refuse);
@@ -122,11 +123,11 @@ void* substitute_looked_up(void* address) {
   return found != known.load()->end() ? found->second : address;
 }
 
-Dlsym real_dlsym() {
-  static std::atomic<Dlsym> real;
-  if (real.load(std::memory_order_relaxed) == nullptr)
-    real = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"));
-  return real.load(std::memory_order_relaxed);
+[[gnu::no_sanitize("thread")]] Dlsym real_dlsym() {
+  static Dlsym real;  // not a std::atomic, whose members would be instrumented
+  if (__atomic_load_n(&real, __ATOMIC_RELAXED) == nullptr)
+    __atomic_store_n(&real, reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34")), __ATOMIC_RELAXED);
+  return __atomic_load_n(&real, __ATOMIC_RELAXED);
 }
 
 void* real_symbol(void* handle, const char* name) {
@@ -158,6 +159,8 @@ RuntimeTraits RuntimeTraits::of(std::string_view name) {
   if (name == "cudaGetLastError" || name == "cudaPeekAtLastError") traits.role = Role::last_error;
   if (name.starts_with("cudaMemcpyToSymbol")) traits.role = Role::to_symbol;
   if (name.starts_with("cudaMemcpyFromSymbol")) traits.role = Role::from_symbol;
+  if (name == "cudaLaunchKernel" || name == "cudaLaunchCooperativeKernel") traits.role = Role::launch;
+  if (name == "cudaLaunchKernelExC") traits.role = Role::launch_ex;
   if (name.starts_with("cudaGetSymbol")) traits.role = Role::names_symbol;
   for (const char* part :
        {"Launch", "Memcpy", "Memset", "Malloc", "Alloc", "Free", "egister", "Graph", "Ipc", "Reset"}) {

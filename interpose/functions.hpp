@@ -18,7 +18,16 @@ using Handler = void (*)(Intercepted&);
 
 // What the runtime tap needs to know of a function. It follows from the name.
 struct RuntimeTraits {
-  enum class Role : std::uint8_t { other, plumbing, last_error, to_symbol, from_symbol, names_symbol };
+  enum class Role : std::uint8_t {
+    other,
+    plumbing,
+    last_error,
+    to_symbol,
+    from_symbol,
+    names_symbol,
+    launch,
+    launch_ex
+  };
 
   static RuntimeTraits of(std::string_view name);
 

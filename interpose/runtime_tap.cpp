@@ -29,6 +29,20 @@ void refused_symbol_copy(Session& session, const Call& call, int result, ThreadT
       result, 0, thread.state);
 }
 
+// The runtime of CUDA 12 checks a launch's dimensions itself, so the driver never learns which kernel it was.
+void refused_launch(Session& session, const Call& call, int result, ThreadTap& thread) {
+  const Word* arguments = thread.runtime_arguments;  // the kernel, the grid, the block; or a pointer to the last two
+  const bool is_ex = thread.runtime->role == Role::launch_ex;
+  const auto* grid = is_ex ? reinterpret_cast<const char*>(arguments[0]) : reinterpret_cast<const char*>(arguments + 1);
+  Configuration configuration;
+  std::memcpy(&configuration.grid, grid, sizeof(Dim3));
+  std::memcpy(&configuration.block, grid + (is_ex || thread.arguments_are_packed ? sizeof(Dim3) : 2 * sizeof(Word)),
+              sizeof(Dim3));
+  count(session.remote.mailbox().launches);
+  session.checker.launches().launched({call, std::make_shared<Kernel>(), configuration, {}}, result, false,
+                                      thread.state);
+}
+
 }  // namespace
 
 void leave(int result) {
@@ -56,6 +70,9 @@ void leave(int result) {
         result == status::invalid_value) {
       refused_symbol_copy(*session, call, result, thread);
     }
+    if ((role == Role::launch || role == Role::launch_ex) && !thread.reached_driver &&
+        result == status::invalid_configuration)
+      refused_launch(*session, call, result, thread);
     session->failed(failure);
   });
 }

@@ -6,13 +6,14 @@
 
 namespace cuvet::runtime_tap {
 
-// `arguments` are the call's leading arguments, a word each. A call made inside another is not the program's,
-// and so one that both taps see counts once. Returns whether this is the outermost call.
-inline bool enter(const RuntimeTraits& traits, const Word* arguments) {
+// `arguments` are the call's leading arguments: its registers, or `packed` in CUPTI's struct. A call made inside
+// another is not the program's, and so one that both taps see counts once. Returns whether this is the outermost call.
+inline bool enter(const RuntimeTraits& traits, const Word* arguments, bool packed) {
   ThreadTap& thread = this_thread;
   if (thread.runtime_depth++ > 0) return false;
   thread.runtime = &traits;
   thread.runtime_arguments = arguments;
+  thread.arguments_are_packed = packed;
   thread.runtime_stack = StackId::none;
   thread.reached_driver = false;
   return true;

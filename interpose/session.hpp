@@ -21,6 +21,7 @@ struct ThreadTap {
   unsigned runtime_depth = 0;
   const RuntimeTraits* runtime = nullptr;
   const Word* runtime_arguments = nullptr;
+  bool arguments_are_packed = false;  // as in a struct, and not a register each
   StackId runtime_stack = StackId::none;
   bool reached_driver = false;  // it has made a copy or a launch there
 };

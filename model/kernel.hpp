@@ -18,7 +18,7 @@ struct KernelFacts {
 };
 
 struct Kernel {
-  Handle handle{};
+  Handle handle{};  // none, with no name, if the runtime refused the launch: then only the device's limits are known
   std::string mangled_name;
   std::vector<Slot> slots;
   Handle module{};

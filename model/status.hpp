@@ -14,6 +14,7 @@ inline constexpr int invalid_value = 1;
 inline constexpr int out_of_memory = 2;
 inline constexpr int not_initialized = 3;
 inline constexpr int shutting_down = 4;
+inline constexpr int invalid_configuration = 9;
 inline constexpr int invalid_pitch = 12;
 inline constexpr int invalid_symbol = 13;
 inline constexpr int invalid_direction = 21;

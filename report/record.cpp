@@ -5,7 +5,7 @@
 namespace cuvet {
 namespace {
 
-bool is_library_header(std::string_view file) {
+bool is_library(std::string_view file) {
   constexpr std::string_view places[] = {"/usr/include/",   "/include/c++/",   "/include/cccl/", "/include/thrust/",
                                          "/include/cub/",   "/include/cuda/",  "/usr/lib/gcc/",  "/include/crt/",
                                          "/site-packages/", "/dist-packages/", "/lib/python3",   "<frozen "};
@@ -16,7 +16,8 @@ bool is_library_header(std::string_view file) {
 
 const Frame* blamed_frame(const Frames& frames) {
   const auto own = std::find_if(frames.begin(), frames.end(), [](const Frame& frame) {
-    return !frame.file.empty() && !is_library_header(frame.file);
+    // A wheel's debug information names files of the machine that built it.
+    return !frame.file.empty() && !is_library(frame.file) && !contains(frame.module, "-packages/");
   });
   return own != frames.end() ? &*own : frames.empty() ? nullptr : &frames.front();
 }

@@ -72,7 +72,8 @@ std::string Evidence::locate(Address address, StackId running, Finding& finding)
 }
 
 std::string Evidence::kernel_name(const Kernel& kernel, StackId launch) const {
-  return text("kernel `{}`", shorten(world.facts(kernel, launch).signature.name));
+  const std::string& name = world.facts(kernel, launch).signature.name;
+  return name.empty() ? "a kernel" : text("kernel `{}`", shorten(name));
 }
 
 std::string describe(const HostObject& object) {

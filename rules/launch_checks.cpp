@@ -156,6 +156,7 @@ void LaunchChecks::launched(const Launch& launch, int result, bool recorded, Thr
   }
   // In a dry run most programs exit non-zero, over results that are missing and not over an earlier failure.
   context_.options.dry_run ? context_.failures.recovered_from_all() : context_.failures.recovered(retried_as);
+  context_.failures.recovered(static_cast<std::uint64_t>(Handle::none));  // a refused kernel that may be this one
   if (recorded) {
     context_.evidence.world.facts(*launch.kernel, launch.call.stack);  // while its stub is on the stack
     return model.graphs.record(launch, model.memory.now());

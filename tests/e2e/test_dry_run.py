@@ -95,3 +95,9 @@ def test_returns_the_codes_recorded_on_a_gpu(cuvet, builder):
 def test_the_demo_shows_its_three_mistakes(cuvet, builder):
     run = cuvet("--dry-run", builder(ROOT / "examples/blur.cu", "-g"))
     assert run.status == 66 and sorted(run.rules) == ["copy-overflow", "host-pointer", "launch-limit"], run
+
+
+def test_a_launch_that_runtime_12_refuses_by_itself_gets_its_arithmetic(cuvet, builder):
+    (finding,) = cuvet("--dry-run", builder("programs/scenarios.cu", "-g"), "oversized_in_runtime_12").findings
+    assert finding["rule"] == "launch-limit" and "<<<(3, 2, 1), (40, 48, 1)>>>" in finding["details"][0]
+    assert finding["details"][1].startswith("40 x 48 = 1,920 threads, over the 1,024 of a block")

@@ -89,3 +89,10 @@ def test_a_killed_or_hung_helper_is_replaced(cuvet, program, harm, launched):
     assert (process.returncode, stdout) == (66, "done\n"), stderr
     assert [r["rule"] for r in records if r["type"] == "finding"] == ["copy-overflow", "host-pointer", "launch-limit"]
     assert stderr.count("error[") == 3 and stderr.endswith("3 errors, 0 warnings; checked 2 launches, 1 copy\n"), stderr
+
+
+def test_a_tool_that_follows_processes_never_meets_the_helper(cuvet, builder, program):
+    run = cuvet.execute(
+        [program, "execs"], CUVET_JSON=cuvet.report, LD_PRELOAD=f"{builder('programs/tree_follower.c')}:{cuvet.library}"
+    )
+    assert (run.status, run.rules) == (0, ["launch-limit"]), run

@@ -1,4 +1,5 @@
 // Short programs, picked by name, that test how cuvet lives with a process.
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -74,6 +75,15 @@ const std::map<std::string, void (*)()> scenarios = {
        std::puts("before");
        cudaMemcpy(p, small.data(), 16, cudaMemcpyHostToDevice);  // overflows
        std::puts("after");
+     }},
+    {"oversized_in_runtime_12",
+     [] {
+       using Launch = cudaError_t (*)(const void*, dim3, dim3, void**, size_t, cudaStream_t);
+       const auto launch = reinterpret_cast<Launch>(dlvsym(RTLD_DEFAULT, "cudaLaunchKernel", "libcudart.so.12"));
+       int* p = buffer();
+       void* arguments[] = {&p};
+       launch(reinterpret_cast<const void*>(touch), {3, 2}, {40, 48}, arguments, 0, nullptr);
+       std::puts("launched");
      }},
     {"only_asks_for_a_device",
      [] {

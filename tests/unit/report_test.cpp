@@ -62,6 +62,14 @@ TEST(Json, WritesANameThatIsNotUtf8) {
   EXPECT_EQ(std::get<Report>(from_json_line(to_json_line(report)).value()).finding.message, "caf\uFFFD");
 }
 
+TEST(BlamedFrame, IsTheUsersPythonLineAndNotAWheels) {
+  const Frames frames = {
+      {"launchKernel", "/build/driver.cpp", 8369, "/env/lib/python3.12/site-packages/cupy/driver.so", 1},
+      {"RawKernel.__call__", "/env/lib/python3.12/site-packages/cupy/raw.py", 5, "python", 0},
+      {"train", "/src/train.py", 12, "python", 0}};
+  EXPECT_EQ(location(*blamed_frame(frames)), "train.py:12");
+}
+
 TEST(TestName, ComesFromPytestOrAGoogleTestBody) {
   const Frames frames = {{"helper", "", 0, "", 0}, {"ns::Blur_keeps_edges_Test<float>::TestBody", "", 0, "", 0}};
   EXPECT_EQ(test_name("a.py::runs_a_binary (call)", frames), "Blur.keeps_edges");
