@@ -1,9 +1,11 @@
 // The work that bench/run times. Each workload prints its own microseconds per operation, start-up excluded.
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 #include <vector>
+
+#include "timing.hpp"
 
 namespace {
 
@@ -26,21 +28,53 @@ float* zeroed(size_t bytes) {
 
 template <class Operation>
 void time(int count, Operation operation) {
-  const auto repeat = [&](int times) {
+  report_time(count, [&](int times) {
     for (int i = 0; i < times; ++i) operation();
     check(cudaDeviceSynchronize());
-  };
-  repeat(count / 10 + 1);
-  const auto start = std::chrono::steady_clock::now();
-  repeat(count);
-  std::printf("%f\n",
-              std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / count);
+  });
 }
 
 void launches(int count) {
   float *out = zeroed(128), *a = zeroed(128), *b = zeroed(128);
   time(count, [=] {
     add<<<1, 32>>>(out, a, b, 32);
+    check(cudaGetLastError());
+  });
+}
+
+void launches_on_threads(int count) {
+  std::vector<std::pair<cudaStream_t, float*>> lanes(8);
+  for (auto& [stream, buffer] : lanes) {
+    check(cudaStreamCreate(&stream));
+    buffer = zeroed(128);
+  }
+  report_time(count, [&](int times) {
+    std::vector<std::thread> threads;
+    for (const auto& lane : lanes) {
+      threads.emplace_back([lane, each = times / 8] {
+        for (int i = 0; i < each; ++i) {
+          add<<<1, 32, 0, lane.first>>>(lane.second, lane.second, lane.second, 32);
+          check(cudaGetLastError());
+        }
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+    check(cudaDeviceSynchronize());
+  });
+}
+
+// Each launch has other arguments than the last, from 100 buffers that are spread over all the live ones.
+void launches_among(int count, size_t host_blocks, size_t device_buffers) {
+  const std::vector<std::vector<char>> blocks(host_blocks, std::vector<char>(48));
+  std::vector<float*> used;
+  for (size_t i = 0; i < device_buffers; ++i) {
+    float* buffer = nullptr;
+    i % (device_buffers / 100) == 0 ? used.push_back(zeroed(128)) : check(cudaMalloc(&buffer, 128));
+  }
+  size_t next = 0;
+  time(count, [&] {
+    ++next;
+    add<<<1, 32>>>(used[next % 100], used[(next + 33) % 100], used[(next + 66) % 100], 32);
     check(cudaGetLastError());
   });
 }
@@ -62,12 +96,18 @@ int main(int argc, char** argv) {
   const int count = argc == 3 ? std::atoi(argv[2]) : 0;
   if (name == "launches") {
     launches(count);
+  } else if (name == "threads") {
+    launches_on_threads(count);
+  } else if (name == "among-few") {
+    launches_among(count, 100, 100);
+  } else if (name == "among-many") {
+    launches_among(count, 1'000'000, 100'000);
   } else if (name == "small-copies") {
     copies(count, 256);
   } else if (name == "large-copies") {
     copies(count, size_t{256} << 20);
   } else {
-    std::fprintf(stderr, "usage: workloads launches|small-copies|large-copies COUNT\n");
+    std::fprintf(stderr, "usage: workloads launches|threads|among-few|among-many|small-copies|large-copies COUNT\n");
     return 2;
   }
 }

@@ -141,7 +141,9 @@ extern "C" cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, co
 // A sanitizer's runtime comes here before it is ready to be called back.
 extern "C" [[gnu::no_sanitize("thread")]] cuvet::Dlsym cuvet_choose_dlsym(void* handle, const char* name) noexcept {
   using namespace cuvet;
-  if (name == nullptr || handle == RTLD_NEXT || !(is_hooked(name) || cupti::is_claim(name))) return real_dlsym();
+  if (name == nullptr || handle == RTLD_NEXT) return real_dlsym();
+  const char* stem = name[0] == '_' && name[1] == '_' ? name + 2 : name;
+  if (stem[0] != 'c' || stem[1] != 'u' || !(is_hooked(name) || cupti::is_claim(name))) return real_dlsym();
   if (handle != RTLD_DEFAULT) return substituting_dlsym;
   // A program may probe for CUDA this way, and must not take cuvet's exports for a driver.
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);

@@ -61,6 +61,8 @@ struct Stacks::Unwinder {
   decltype(&unw_init_local2) start = UNWIND(library, unw_init_local2);
   decltype(&unw_step) step = UNWIND(library, unw_step);
   decltype(&unw_get_reg) get_register = UNWIND(library, unw_get_reg);
+  // unw_backtrace's cache is freed so late in a thread's exit that ThreadSanitizer crashes on its lock.
+  bool must_step = real_symbol(RTLD_DEFAULT, "__tsan_init") != nullptr;
 };
 
 Stacks::Stacks(const std::string& libunwind, unsigned depth) : depth_(depth) {
@@ -91,6 +93,13 @@ std::vector<message::LiveFrame> Stacks::live_frames(void* signal_context) const 
 }
 
 std::span<const Address> Stacks::unwind(Buffer& buffer) const {
+  if (unwinder_->must_step) {
+    std::size_t count = 0;
+    for (const message::LiveFrame& frame : live_frames()) {
+      if (count < buffer.size()) buffer[count++] = frame.pc;
+    }
+    return std::span(buffer).first(count);
+  }
   const ForkBarrier barrier;
   const int count =
       unwinder_->backtrace(reinterpret_cast<void**>(buffer.data()), static_cast<int>(depth_ + own_frames));
