@@ -61,14 +61,14 @@ struct {
 constinit thread_local const void* const* trial_frame [[gnu::tls_model("initial-exec")]] = nullptr;
 
 // `frame` points at the hook's return address.
-void* recorded(void* block, std::size_t size, const void* const* frame) {
+[[gnu::always_inline]] inline void* recorded(void* block, std::size_t size, const void* const* frame) {
   if (!recording || block == nullptr) return block;
   const void* site = *frame == operator_new.calls_malloc_from ? frame[operator_new.distance] : *frame;
   records.add({address_of(block), size, address_of(site)}, footprint_of(block));
   return block;
 }
 
-void forget(const void* block) {
+[[gnu::always_inline]] inline void forget(const void* block) {
   if (recording && block != nullptr) records.remove(address_of(block), footprint_of(block));
 }
 
@@ -123,8 +123,10 @@ std::optional<HeapBlock> find(Address address, bool confirm) {
 using namespace cuvet::heap;
 
 CUVET_EXPORT void* malloc(std::size_t size) noexcept {
-  if (!recording && trial_frame != nullptr) learn_from_trial(RETURN_ADDRESS_SLOT);
-  return recorded(next().malloc(size), size, RETURN_ADDRESS_SLOT);
+  if (recording) [[likely]]
+    return recorded(allocator.malloc(size), size, RETURN_ADDRESS_SLOT);
+  if (trial_frame != nullptr) learn_from_trial(RETURN_ADDRESS_SLOT);
+  return next().malloc(size);
 }
 
 CUVET_EXPORT void* calloc(std::size_t nmemb, std::size_t size) noexcept {

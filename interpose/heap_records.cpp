@@ -1,5 +1,8 @@
 #include "interpose/heap_records.hpp"
 
+#include <sys/mman.h>
+
+#include <bit>
 #include <cerrno>
 
 namespace cuvet {
@@ -15,27 +18,79 @@ void* reserve(std::size_t size) {
 
 }  // namespace
 
-bool HeapRecords::start() {
-  auto* next = static_cast<std::atomic<Slot*>*>(reserve(2 * leaves(0) * sizeof(std::atomic<Slot*>)));
-  for (unsigned tier = 0; next != nullptr && tier < tiers; next += leaves(tier++)) directories_[tier] = next;
-  return next != nullptr;
+template <class Slot>
+bool SparseTable<Slot>::start(unsigned granule_bits) {
+  const std::uint64_t leaves = 1ULL << (address_bits - leaf_bits - granule_bits);
+  directory_ = static_cast<std::atomic<Slot*>*>(reserve(leaves * sizeof(std::atomic<Slot*>)));
+  leaves_ = directory_ != nullptr ? leaves : 0;
+  return directory_ != nullptr;
 }
 
-HeapRecords::Slot* HeapRecords::grow(unsigned tier, std::uint64_t granule) {
+template <class Slot>
+Slot* SparseTable<Slot>::make(std::uint64_t granule) {
+  if (Slot* slot = find(granule)) return slot;
   constexpr std::size_t leaf_bytes = sizeof(Slot) << leaf_bits;
-  auto* leaf = static_cast<Slot*>(granule >> leaf_bits < leaves(tier) ? reserve(leaf_bytes) : nullptr);
+  auto* leaf = static_cast<Slot*>(granule >> leaf_bits < leaves_ ? reserve(leaf_bytes) : nullptr);
   if (leaf == nullptr) return nullptr;
   Slot* none = nullptr;
-  if (!directories_[tier][granule >> leaf_bits].compare_exchange_strong(none, leaf)) munmap(leaf, leaf_bytes);
-  return slot_at(tier, granule);
+  if (!directory_[granule >> leaf_bits].compare_exchange_strong(none, leaf)) munmap(leaf, leaf_bytes);
+  return find(granule);
+}
+
+bool HeapRecords::start() {
+  bool started = small_.start(small_bits);
+  for (unsigned tier = 0; tier < large_tiers; ++tier) started = started && large_[tier].start(shift(tier));
+  return started;
+}
+
+unsigned HeapRecords::tier_of(Bytes footprint) {
+  return std::min(static_cast<unsigned>(std::bit_width(footprint) - size_bits - 1) / 2, large_tiers - 1);
+}
+
+std::size_t HeapRecords::number_of(Address site) {
+  constexpr std::size_t most_probes = 16;
+  for (std::size_t probe = 0; probe < most_probes; ++probe) {
+    const std::size_t place = (first_place_of(site) + probe) % no_site;
+    Address there = sites_[place].load(std::memory_order_relaxed);
+    if ((there == Address{} && sites_[place].compare_exchange_strong(there, site)) || there == site) return place;
+  }
+  return no_site;
+}
+
+void HeapRecords::add_slowly(HeapBlock block, Bytes footprint) {
+  if (footprint < small_limit) {
+    if (SmallSlot* slot = small_.make(raw(block.start) >> small_bits))
+      slot->store(pack(block, number_of(block.site)), std::memory_order_relaxed);
+    return;
+  }
+  const unsigned tier = tier_of(footprint);
+  LargeSlot* slot = large_[tier].make(raw(block.start) >> shift(tier));
+  if (slot == nullptr) return;
+  if (tier == large_tiers - 1 && footprint > largest_) largest_ = footprint;
+  const std::uint64_t offset = raw(block.start) & ((1ULL << shift(tier)) - 1);
+  slot->site.store(raw(block.site), std::memory_order_relaxed);
+  slot->place.store(block.size << offset_bits | offset >> 4, std::memory_order_relaxed);
+}
+
+void HeapRecords::remove_large(Address start, Bytes footprint) {
+  const unsigned tier = tier_of(footprint);
+  if (LargeSlot* slot = large_[tier].find(raw(start) >> shift(tier))) slot->place.store(0, std::memory_order_relaxed);
 }
 
 std::optional<HeapBlock> HeapRecords::find(Address address) const {
-  for (unsigned tier = 0; tier < tiers; ++tier) {
+  for (std::uint64_t here = raw(address) >> small_bits, back = 0; back <= std::min(small_limit >> small_bits, here);
+       ++back) {
+    const SmallSlot* slot = small_.find(here - back);
+    const std::uint64_t packed = slot != nullptr ? slot->load(std::memory_order_relaxed) : 0;
+    const Address start{(here - back) << small_bits | (packed & 1) << 4};
+    const Bytes size = packed >> 1 & (small_limit - 1);
+    if (address - start < size) return HeapBlock{start, size, sites_[packed >> (size_bits + 1)]};
+  }
+  for (unsigned tier = 0; tier < large_tiers; ++tier) {
     const std::uint64_t here = raw(address) >> shift(tier);
-    const std::uint64_t reach = tier == tiers - 1 ? (largest_ >> shift(tier)) + 1 : 4;
+    const std::uint64_t reach = tier == large_tiers - 1 ? (largest_ >> shift(tier)) + 1 : 4;
     for (std::uint64_t back = 0; back <= std::min(reach, here); ++back) {
-      const Slot* slot = slot_at(tier, here - back);
+      const LargeSlot* slot = large_[tier].find(here - back);
       const std::uint64_t place = slot != nullptr ? slot->place.load(std::memory_order_relaxed) : 0;
       const Address start{((here - back) << shift(tier)) + ((place & ((1ULL << offset_bits) - 1)) << 4)};
       const Bytes size = place >> offset_bits;

@@ -2,10 +2,8 @@
 // one entry in a sparse table, indexed by its address.
 #pragma once
 
-#include <sys/mman.h>
-
+#include <array>
 #include <atomic>
-#include <bit>
 #include <optional>
 
 #include "model/types.hpp"
@@ -15,58 +13,82 @@ namespace cuvet {
 struct HeapBlock {
   Address start;
   Bytes size;
-  Address site;  // the return address of the allocating call
+  Address site;  // the return address of the allocating call; 0 if there were too many to keep
+};
+
+// A slot for each granule of the address space. Its pages cost nothing until a slot on them is written.
+template <class Slot>
+class SparseTable {
+ public:
+  // False if there is no address space for it.
+  bool start(unsigned granule_bits);
+
+  // Null if no slot near it has been made.
+  [[nodiscard]] Slot* find(std::uint64_t granule) const {
+    if (granule >> leaf_bits >= leaves_) return nullptr;
+    Slot* leaf = directory_[granule >> leaf_bits].load(std::memory_order_acquire);
+    return leaf != nullptr ? leaf + (granule & ((1ULL << leaf_bits) - 1)) : nullptr;
+  }
+  // Null if there is no memory for it.
+  Slot* make(std::uint64_t granule);
+
+ private:
+  static constexpr unsigned leaf_bits = 20, address_bits = 47;
+
+  std::atomic<Slot*>* directory_ = nullptr;
+  std::uint64_t leaves_ = 0;
 };
 
 // Blocks are sorted into tiers by their footprint: their size with the allocator's overhead, at least 32. A tier's
-// granule is no larger than its footprints, so at most one block starts in each, and a lookup goes back only a
-// few granules. A block costs 16 to 64 bytes.
+// granule is no larger than its footprints, so at most one block starts in each, and a lookup goes back only a few
+// granules. The tables take at most a sixth of the addresses that the heap spans.
 class HeapRecords {
  public:
-  // False if there is no address space for the table.
+  // False if there is no address space for the tables.
   bool start();
 
   void add(const HeapBlock& block, Bytes footprint) {
-    const unsigned tier = tier_of(footprint);
-    Slot* slot = slot_at(tier, raw(block.start) >> shift(tier));
-    if (slot == nullptr && (slot = grow(tier, raw(block.start) >> shift(tier))) == nullptr) return;
-    if (tier == tiers - 1 && footprint > largest_) largest_ = footprint;
-    const std::uint64_t offset = raw(block.start) & ((1ULL << shift(tier)) - 1);
-    slot->site.store(raw(block.site), std::memory_order_relaxed);
-    slot->place.store(block.size << offset_bits | offset >> 4, std::memory_order_relaxed);
+    const std::size_t site = first_place_of(block.site);
+    SmallSlot* slot = footprint < small_limit ? small_.find(raw(block.start) >> small_bits) : nullptr;
+    if (slot == nullptr || sites_[site].load(std::memory_order_relaxed) != block.site)
+      return add_slowly(block, footprint);
+    slot->store(pack(block, site), std::memory_order_relaxed);
   }
 
   void remove(Address start, Bytes footprint) {
-    const unsigned tier = tier_of(footprint);
-    if (Slot* slot = slot_at(tier, raw(start) >> shift(tier))) slot->place.store(0, std::memory_order_relaxed);
+    if (footprint >= small_limit) return remove_large(start, footprint);
+    if (SmallSlot* slot = small_.find(raw(start) >> small_bits)) slot->store(0, std::memory_order_relaxed);
   }
 
   [[nodiscard]] std::optional<HeapBlock> find(Address address) const;
 
  private:
-  struct Slot {
+  // The number of the site, the size, and in which half of the granule the block starts.
+  using SmallSlot = std::atomic<std::uint32_t>;
+  struct LargeSlot {
     std::atomic<std::uint64_t> place;  // the size, and the offset in the granule in units of 16
     std::atomic<std::uint64_t> site;
   };
 
-  static constexpr unsigned tiers = 12, offset_bits = 24, leaf_bits = 20, address_bits = 47;
+  static constexpr unsigned small_bits = 5, size_bits = 9, site_bits = 15, large_tiers = 10, offset_bits = 24;
+  static constexpr Bytes small_limit = Bytes{1} << size_bits;
+  static constexpr std::size_t no_site = std::size_t{1} << site_bits;
 
-  static constexpr unsigned shift(unsigned tier) { return 5 + 2 * tier; }
-  static constexpr std::uint64_t leaves(unsigned tier) { return (1ULL << (address_bits - leaf_bits)) >> shift(tier); }
-  static unsigned tier_of(Bytes footprint) {
-    return std::min(static_cast<unsigned>(std::bit_width(footprint | 32) - 6) / 2, tiers - 1);
+  static constexpr unsigned shift(unsigned tier) { return size_bits + 2 * tier; }
+  static unsigned tier_of(Bytes footprint);
+  static std::size_t first_place_of(Address site) { return raw(site) * 0x9E37'79B9'7F4A'7C15 >> (64 - site_bits); }
+  static std::uint32_t pack(const HeapBlock& block, std::size_t site) {
+    return static_cast<std::uint32_t>((site << size_bits | block.size) << 1 | (raw(block.start) >> 4 & 1));
   }
 
-  [[nodiscard]] Slot* slot_at(unsigned tier, std::uint64_t granule) const {
-    if (granule >> leaf_bits >= leaves(tier)) return nullptr;
-    Slot* leaf = directories_[tier][granule >> leaf_bits].load(std::memory_order_acquire);
-    return leaf != nullptr ? leaf + (granule & ((1ULL << leaf_bits) - 1)) : nullptr;
-  }
+  std::size_t number_of(Address site);
+  void add_slowly(HeapBlock block, Bytes footprint);
+  void remove_large(Address start, Bytes footprint);
 
-  Slot* grow(unsigned tier, std::uint64_t granule);
-
-  std::atomic<Slot*>* directories_[tiers] = {};
+  SparseTable<SmallSlot> small_;
+  std::array<SparseTable<LargeSlot>, large_tiers> large_ = {};
   std::atomic<Bytes> largest_ = 0;
+  std::array<std::atomic<Address>, no_site + 1> sites_ = {};  // open addressing; the last stays 0
 };
 
 }  // namespace cuvet

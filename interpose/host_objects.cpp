@@ -23,10 +23,11 @@ std::optional<HostObject> roomiest(const std::vector<HostObject>& objects, Addre
 
 std::optional<HostObject> HostObjects::find(Address address, StackId running, bool confirm) {
   if (const std::optional<HeapBlock> block = heap::find(address, confirm)) {
-    return HostObject{.kind = HostObject::Kind::heap,
-                      .start = block->start,
-                      .size = block->size,
-                      .allocated_at = confirm ? stacks_.intern({&block->site, 1}) : StackId::none};
+    return HostObject{
+        .kind = HostObject::Kind::heap,
+        .start = block->start,
+        .size = block->size,
+        .allocated_at = confirm && block->site != Address{} ? stacks_.intern({&block->site, 1}) : StackId::none};
   }
   if (std::optional<HostObject> local = local_at(address, running, confirm)) return local;
   return global_at(address, confirm);

@@ -31,7 +31,7 @@ void Memory::add(Allocation allocation) {
   erase_overlapping(freed_, allocation.start, allocation.size, once);
   allocation.born = now_;
   if (!allocation.name.empty()) symbols_[{allocation.owner, allocation.name}] = allocation.start;
-  live_.emplace(allocation.start, std::move(allocation));
+  live_.emplace(allocation.start, std::move(allocation));  // remove_range has marked the change
 }
 
 void Memory::free(Address start, const Call& by) {
@@ -70,10 +70,7 @@ void Memory::name_host_symbol(Address start, Address host_symbol) {
   if (const auto found = live_.find(start); found != live_.end()) found->second.host_symbol = host_symbol;
 }
 
-const Allocation* Memory::find(Address address) const {
-  const auto found = holding(live_, address, itself);
-  return found != live_.end() ? &found->second : nullptr;
-}
+Memory::Entry Memory::search(Address address) const { return holding(live_, address, itself); }
 
 const Allocation* Memory::find_symbol(Handle module, const std::string& name) const {
   const auto found = symbols_.find({module, name});

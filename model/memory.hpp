@@ -1,6 +1,7 @@
 // The range table: every piece of memory that CUDA handed out or was told about, and what was freed lately.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
@@ -61,7 +62,17 @@ class Memory {
   void remove_range(Address start, Bytes size);
   void name_host_symbol(Address start, Address host_symbol);
 
-  [[nodiscard]] const Allocation* find(Address address) const;
+  using Entry = std::map<Address, Allocation>::const_iterator;
+  // The end of `live` if no allocation holds the address.
+  [[nodiscard]] Entry entry_holding(Address address) const {
+    Recent& recent = recent_[raw(address) * 0x9E37'79B9'7F4A'7C15 >> (64 - recent_bits)];
+    if (recent.address != address || recent.as_of != last_change_) recent = {address, last_change_, search(address)};
+    return recent.entry;
+  }
+  [[nodiscard]] const Allocation* find(Address address) const {
+    const auto entry = entry_holding(address);
+    return entry != live_.end() ? &entry->second : nullptr;
+  }
   [[nodiscard]] const Allocation* find_symbol(Handle module, const std::string& name) const;
   [[nodiscard]] const Freed* find_freed(Address address) const;
   [[nodiscard]] bool has_forgotten_frees() const { return forgot_frees_; }
@@ -82,6 +93,17 @@ class Memory {
   [[nodiscard]] Moment last_change() const { return last_change_; }
 
  private:
+  // Launches come back to the same few addresses, however many allocations there are.
+  struct Recent {
+    Address address{};
+    Moment as_of = ~Moment{0};
+    Entry entry = {};
+  };
+  static constexpr unsigned recent_bits = 10;
+
+  [[nodiscard]] Entry search(Address address) const;
+
+  mutable std::array<Recent, std::size_t{1} << recent_bits> recent_;
   std::map<Address, Allocation> live_;
   std::map<std::pair<Handle, std::string>, Address> symbols_;
   std::map<Address, Freed> freed_;

@@ -106,7 +106,7 @@ void note_writes(const std::vector<Root>& roots, bool writes_anywhere, const Lau
     if (target == nullptr) continue;
     memory.contents_of(*target).kernel_wrote = memory.tick();
     if (!root.symbol.empty()) continue;
-    const auto here = memory.live().find(target->start);
+    const auto here = memory.entry_holding(pointer);
     if (pointer != target->start && std::next(here) != memory.live().end()) {
       memory.contents_of(std::next(here)->second).kernel_wrote = memory.now();
     } else if (here != memory.live().begin() && std::prev(here)->second.end() == pointer) {

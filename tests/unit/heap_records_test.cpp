@@ -31,5 +31,19 @@ TEST(HeapRecords, FindsExactlyTheBlockThatHoldsAnAddress) {
   }));
 }
 
+TEST(HeapRecords, KeepsBoundsAndNamesNoWrongSiteWhenThereAreTooManySites) {
+  HeapRecords records;
+  ASSERT_TRUE(records.start());
+  const Address first{0x5500'0000'0010};
+  std::uint64_t unknown = 0;
+  for (std::uint64_t i = 1; i <= 50'000; ++i) {
+    records.add({first + 32 * i, 24, Address{i}}, 32);
+    const HeapBlock found = records.find(first + 32 * i + 23).value();
+    ASSERT_TRUE(found.size == 24 && (found.site == Address{i} || found.site == Address{}));
+    if (found.site == Address{}) ++unknown;
+  }
+  EXPECT_GT(unknown, 0);
+}
+
 }  // namespace
 }  // namespace cuvet
