@@ -38,9 +38,10 @@ inline CUstream to_driver(const Stream& stream) {
 }
 
 #define CUVET_SPELLING(function) #function
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
 #define CUVET_CALLS(member, function) \
   DriverFunction<decltype(function)> member { CUVET_SPELLING(function) }
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Driver {
   // While one lives, this thread's allocations and waits do not break a capture on another thread.
