@@ -96,3 +96,9 @@ def test_a_tool_that_follows_processes_never_meets_the_helper(cuvet, builder, pr
         [program, "execs"], CUVET_JSON=cuvet.report, LD_PRELOAD=f"{builder('programs/tree_follower.c')}:{cuvet.library}"
     )
     assert (run.status, run.rules) == (0, ["launch-limit"]), run
+
+
+def test_threads_of_a_program_built_with_thread_sanitizer_can_exit(cuvet, builder, program):
+    instrumented = builder("programs/hardships.cu", "-g", "-Xcompiler", "-fsanitize=thread")
+    run = cuvet("setarch", "-R", instrumented, "crowd", TSAN_OPTIONS="report_bugs=0")
+    assert (run.status, run.rules, run.summary["launches"]) == (66, ["launch-limit"], 64 * 20 * 17), run

@@ -14,8 +14,13 @@ inline std::size_t analyse(ptx::Module& module) {
   for (const KernelCode& kernel : module.describe().kernels) {
     ptx::analyse_flow(module, kernel.name);
     if (total_size(kernel.slots) > 32764) continue;
-    accesses +=
-        ptx::rehearse(module, kernel.name, {{3}, {64}, 0, Blob(total_size(kernel.slots), 0x11)}).accesses.size();
+    // Pointers that are not null, and counts that are small: a long loop would take all of the fuzzer's time.
+    Blob arguments(total_size(kernel.slots), 0x11);
+    for (const Slot& slot : kernel.slots) {
+      if (slot.size == 4 && saturating_add(slot.offset, 4) <= arguments.size())
+        std::fill_n(arguments.data() + slot.offset + 1, 3, 0);
+    }
+    accesses += ptx::rehearse(module, kernel.name, {{3}, {64}, 0, arguments}).accesses.size();
   }
   return accesses;
 }
