@@ -30,17 +30,16 @@ Descriptor prepare_stream(const std::string& pattern, const Reporting::Setting& 
   return is_helpers ? Descriptor() : std::move(file);
 }
 
-void require_separate_files(const Options& options, const std::vector<std::string>& inputs) {
+void require_separate_files(const Options& options, std::vector<std::string> inputs) {
+  inputs.insert(inputs.end(), options.suppressions.begin(), options.suppressions.end());
   std::map<std::filesystem::path, std::string_view> outputs;
   const auto add = [&](std::string_view flag, const std::string& pattern) {
     const std::filesystem::path path = std::filesystem::path(report_path(pattern, getpid())).lexically_normal();
     if (pattern.empty() || path.string().starts_with("/dev/")) return;
     if (const auto [other, is_new] = outputs.try_emplace(path, flag); !is_new)
       throw UsageError(text("--{} and --{} name the same file, {}", other->second, flag, path.string()));
-    for (const auto& files : {std::cref(inputs), std::cref(options.suppressions)}) {
-      for (const std::string& input : files.get()) {
-        if (is_same_file(input, path)) throw UsageError(text("--{} would overwrite {}, which is read", flag, input));
-      }
+    for (const std::string& input : inputs) {
+      if (is_same_file(input, path)) throw UsageError(text("--{} would overwrite {}, which is read", flag, input));
     }
   };
   add("log-file", options.log_file);

@@ -39,28 +39,32 @@ bool write_all(int fd, std::string_view data) {
   return true;
 }
 
-std::string read_file(const std::string& path) {
+// Appends to `contents` until the file ends or they pass `most` bytes. False on an error, with errno set.
+static bool read_into(std::string& contents, const std::string& path, std::size_t most) {
   const NoCancel no_cancel;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string result;
+  if (!file) return false;
   std::array<char, 4096> chunk{};
-  for (ssize_t got = 0; file && (got = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()))) > 0;) {
-    result.append(chunk.data(), static_cast<std::size_t>(got));
+  while (contents.size() <= most) {
+    const ssize_t got = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()));
+    if (got <= 0) return got == 0;
+    contents.append(chunk.data(), static_cast<std::size_t>(got));
   }
-  return result;
+  return true;
+}
+
+std::string read_file(const std::string& path) {
+  std::string contents;
+  read_into(contents, path, contents.max_size());
+  return contents;
 }
 
 std::string read_input(const std::string& path, std::size_t most_megabytes) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string result;
-  std::array<char, 16384> chunk{};
-  ssize_t got = -1;
-  while (file && (got = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()))) > 0) {
-    result.append(chunk.data(), static_cast<std::size_t>(got));
-    if (result.size() > most_megabytes << 20) throw UsageError(text("{} is over {} MB", path, number(most_megabytes)));
-  }
-  if (got < 0) throw UsageError(text("cannot read {}: {}", path, errno_text()));
-  return result;
+  const std::size_t most = most_megabytes << 20;
+  std::string contents;
+  if (!read_into(contents, path, most)) throw UsageError(text("cannot read {}: {}", path, errno_text()));
+  if (contents.size() > most) throw UsageError(text("{} is over {} MB", path, number(most_megabytes)));
+  return contents;
 }
 
 std::vector<std::string> lines_of(std::string_view contents, std::string_view path) {

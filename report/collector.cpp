@@ -45,7 +45,6 @@ std::uint64_t Mistake::times() const {
 }
 
 std::string Mistake::repeats() const {
-  if (times() <= 1) return {};
   std::set<std::string> processes, tests;
   std::set<unsigned> ranks;
   for (const Sighting& sighting : sightings) {

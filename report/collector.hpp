@@ -21,7 +21,7 @@ struct Mistake {
   std::vector<Sighting> sightings = {};
 
   [[nodiscard]] std::uint64_t times() const;
-  // "8 times in 4 processes; ranks 0-3"; empty if it happened once.
+  // "8 times in 4 processes; ranks 0-3"
   [[nodiscard]] std::string repeats() const;
   // The report with its origin and its repeats, without colour.
   [[nodiscard]] std::string whole_text() const;

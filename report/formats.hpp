@@ -8,9 +8,6 @@ namespace cuvet {
 std::string junit_xml(const Collector& run);
 std::string sarif_json(const Collector& run);
 std::string suppression_file(const Collector& run);
-// Workflow commands, one a line.
-std::string github_annotations(const Collector& run);
-std::string github_summary(const Collector& run);
 
 // A file that is written once, when the run is over.
 struct Document {

@@ -22,8 +22,7 @@ std::string fenced(const std::string& lines) {
   return text("{0}text\n{1}\n{0}\n\n", fence, as_utf8(trim(lines)));
 }
 
-}  // namespace
-
+// Workflow commands, one a line.
 std::string github_annotations(const Collector& run) {
   const SourceRoot root(run.options());
   std::string commands;
@@ -50,6 +49,8 @@ std::string github_summary(const Collector& run) {
   }
   return left_out == 0 ? page : text("{}The log has {}.\n\n", page, counted(left_out, "more finding"));
 }
+
+}  // namespace
 
 void tell_github(const Collector& run) {
   if (!run.options().github.value_or(environment_value("GITHUB_ACTIONS") == "true")) return;

@@ -6,9 +6,11 @@ namespace cuvet {
 
 using Json = nlohmann::ordered_json;
 
+static Json or_null(const std::string& value) { return value.empty() ? Json() : Json(value); }
+
 static void to_json(Json& json, const Frame& frame) {
-  json = {{"function", frame.function.empty() ? Json() : Json(frame.function)},
-          {"file", frame.file.empty() ? Json() : Json(frame.file)},
+  json = {{"function", or_null(frame.function)},
+          {"file", or_null(frame.file)},
           {"line", frame.file.empty() ? Json() : Json(frame.line)},
           {"module", frame.module},
           {"offset", frame.offset}};
@@ -32,8 +34,6 @@ static void to_json(Json& json, const BasicNote<Frames>& note) {
 static void from_json(const Json& json, BasicNote<Frames>& note) { note = {json.at("message"), json.at("stack")}; }
 
 namespace {
-
-Json or_null(const std::string& value) { return value.empty() ? Json() : Json(value); }
 
 std::string optional_text(const Json& json, const char* key) {
   return json.contains(key) && !json.at(key).is_null() ? json.at(key).get<std::string>() : "";

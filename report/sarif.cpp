@@ -43,8 +43,8 @@ Json location_of(const Frame& frame, const SourceRoot& root) {
   return location;
 }
 
-Json stack_of(const Frames& frames, std::string_view caption, const SourceRoot& root) {
-  Json stack = {{"message", message(printable(caption))}, {"frames", Json::array()}};
+Json blamed_stack(const Frames& frames, const SourceRoot& root) {
+  Json stack = {{"message", message("the blamed call")}, {"frames", Json::array()}};
   for (const Frame& frame : frames)
     stack["frames"].push_back({{"location", location_of(frame, root)}, {"module", frame.module}});
   return stack;
@@ -97,7 +97,7 @@ Json result_of(const Mistake& mistake, const std::string& fingerprint, const Sou
                  {"properties", {{"command", origin.command}, {"test", origin.test}, {"kernel", finding.kernel}}}};
   if (const Frame* frame = root.anchor(finding.stack)) {
     result["locations"].push_back(location_of(*frame, root));
-    result["stacks"].push_back(stack_of(finding.stack, "the blamed call", root));
+    result["stacks"].push_back(blamed_stack(finding.stack, root));
   }
   for (const auto& note : finding.notes) {
     const Frame* frame = root.anchor(note.stack);

@@ -20,12 +20,12 @@ SourceRoot::SourceRoot(const Options& options) {
 
 std::string SourceRoot::relative(const std::string& file) const {
   if (!file.starts_with('/')) return file;
-  std::error_code unreadable;
+  const auto is_inside = [](const fs::path& path) { return !path.empty() && *path.begin() != ".."; };
+  fs::path path = fs::path(file).lexically_relative(root_);
   // The compiler may have reached the file through a link.
-  for (const fs::path& inside : {fs::path(file).lexically_relative(root_), fs::relative(file, root_, unreadable)}) {
-    if (!inside.empty() && *inside.begin() != "..") return inside;
-  }
-  return {};
+  std::error_code unreadable;
+  if (!is_inside(path)) path = fs::relative(file, root_, unreadable);
+  return is_inside(path) ? path.string() : "";
 }
 
 const Frame* SourceRoot::anchor(const Frames& frames) const {
