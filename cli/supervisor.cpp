@@ -17,6 +17,19 @@
 #include "report/json.hpp"
 
 namespace cuvet {
+namespace {
+
+constexpr std::array taken_signals = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE};
+
+// The terminal has sent such a signal to the program too.
+bool is_from_keyboard(int number, int code) { return code == SI_KERNEL && (number == SIGINT || number == SIGQUIT); }
+
+// A tool around the launcher, such as compute-sanitizer, may have started threads in it that do not block signals.
+void hand_to_main_thread(int number, siginfo_t* info, void*) {
+  if (!is_from_keyboard(number, info->si_code)) tgkill(getpid(), getpid(), number);
+}
+
+}  // namespace
 
 Supervisor::Supervisor(std::function<void(const Record&)> take) : take_(std::move(take)) {
   const std::string_view temporary = environment_value("TMPDIR");
@@ -34,18 +47,21 @@ Supervisor::~Supervisor() {
 int Supervisor::run(const std::string& path, char** arguments) {
   sigset_t taken, before;
   sigemptyset(&taken);
-  for (const int s : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE})
-    sigaddset(&taken, s);
+  for (const int s : taken_signals) sigaddset(&taken, s);
   sigprocmask(SIG_BLOCK, &taken, &before);
   signals_ = Descriptor(signalfd(-1, &taken, SFD_CLOEXEC));
-  const auto on_child = std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the status would be lost
+  struct sigaction action = {};
+  action.sa_sigaction = hand_to_main_thread;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  std::array<struct sigaction, NSIG> inherited{};
+  for (const int s : taken_signals) sigaction(s, &action, &inherited[static_cast<std::size_t>(s)]);
 
   child_ = fork();
   if (child_ < 0) throw CannotRun(text("cannot run {}: {}", path, errno_text()), own_failure_status);
   if (child_ == 0) {
     // A time limit that kills the launcher means to kill the program.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    std::signal(SIGCHLD, on_child);
+    for (const int s : taken_signals) sigaction(s, &inherited[static_cast<std::size_t>(s)], nullptr);
     sigprocmask(SIG_SETMASK, &before, nullptr);
     execvp(path.c_str(), arguments);
     const int error = errno;
@@ -120,10 +136,10 @@ bool Supervisor::receive(Helper& helper) {
 void Supervisor::pass_signal() {
   signalfd_siginfo info{};
   if (read(signals_.get(), &info, sizeof info) != sizeof info) return;
-  // The terminal has sent its signals to the program too, and SIGCHLD and SIGPIPE are the launcher's own.
+  // SIGCHLD and SIGPIPE are the launcher's own.
   const int number = static_cast<int>(info.ssi_signo);
-  const bool from_keyboard = info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-  if (child_ > 0 && number != SIGCHLD && number != SIGPIPE && !from_keyboard) kill(child_, number);
+  if (child_ > 0 && number != SIGCHLD && number != SIGPIPE && !is_from_keyboard(number, info.ssi_code))
+    kill(child_, number);
 }
 
 }  // namespace cuvet

@@ -24,12 +24,25 @@ def test_a_signal_gives_128_plus_its_number(cuvet):
     assert cuvet("sh", "-c", "kill -SEGV $$").status == 128 + signal.SIGSEGV
 
 
-def test_forwards_signals(cuvet):
+@pytest.mark.parametrize("has_another_thread", [False, True])
+def test_forwards_signals(cuvet, builder, has_another_thread):
+    tool = ["env", f"LD_PRELOAD={builder('programs/starts_a_thread.c')}"] if has_another_thread else []
     script = "trap 'exit 7' TERM; echo ready; while :; do sleep 0.05; done"
-    with subprocess.Popen([cuvet.program, "sh", "-c", script], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*tool, cuvet.program, "env", "-u", "LD_PRELOAD", "sh", "-c", script], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         process.terminate()
         assert process.wait(10) == 7
+
+
+def test_sees_the_program_end_though_a_tool_has_started_a_thread_in_it(cuvet, builder):
+    for _ in range(5):
+        assert cuvet("sh", "-c", "exit 3", seconds=10, LD_PRELOAD=builder("programs/starts_a_thread.c")).status == 3
+
+
+def test_the_program_inherits_the_signals_that_were_ignored(cuvet):
+    ignoring = ["env", "--ignore-signal=HUP,CHLD"]
+    show = ["grep", "Sig[IB]", "/proc/self/status"]
+    assert cuvet.execute([*ignoring, cuvet.program, *show]).stdout == cuvet.execute([*ignoring, *show]).stdout != ""
 
 
 @pytest.mark.parametrize(
