@@ -1,4 +1,4 @@
-"""A training step so small that launches bound it. Prints the microseconds of one step; 0 steps is one operation."""
+"""A training step so small that launches bound it, timed as timing.hpp does. 0 steps is one operation."""
 
 import sys
 import time
@@ -6,25 +6,25 @@ import time
 import torch
 
 
-def microseconds_per_step(steps: int) -> float:
+def train(steps: int) -> None:
     layers = [layer for _ in range(6) for layer in (torch.nn.Linear(64, 64), torch.nn.LayerNorm(64), torch.nn.GELU())]
     model = torch.nn.Sequential(*layers).cuda()
     optimiser = torch.optim.Adam(model.parameters())
     inputs = torch.randn(32, 64, device="cuda")
-
-    def repeat(times: int) -> None:
-        for _ in range(times):
+    while True:
+        start = time.perf_counter()
+        for _ in range(steps):
             optimiser.zero_grad()
             model(inputs).square().mean().backward()
             optimiser.step()
         torch.cuda.synchronize()
-
-    repeat(20)
-    start = time.perf_counter()
-    repeat(steps)
-    return 1e6 * (time.perf_counter() - start) / steps
+        print(1e6 * (time.perf_counter() - start) / steps, flush=True)
+        if not sys.stdin.readline():
+            return
 
 
 count = int(sys.argv[1])
-print(microseconds_per_step(count) if count > 0 else torch.zeros(1, device="cuda").item(), flush=True)
-sys.stdin.read()
+if count > 0:
+    train(count)
+else:
+    print(torch.zeros(1, device="cuda").item())
