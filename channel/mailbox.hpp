@@ -23,6 +23,11 @@ struct Mailbox {
     std::atomic<Level> on_success, on_failure;
   };
 
+  // Threads that shared one cache line would pass it round at every call.
+  struct alignas(64) Counts {
+    std::atomic<std::uint64_t> calls, launches, copies;
+  };
+
   // Maps the file, in place of `old` if that is given. Throws std::system_error.
   static Mailbox& attach(int fd, Mailbox* old = nullptr);
 
@@ -32,8 +37,7 @@ struct Mailbox {
   bool await(Turn side, std::chrono::milliseconds limit);
   [[nodiscard]] std::string_view message() const { return {payload.data(), std::min(size, payload.size())}; }
 
-  alignas(64) std::atomic<std::uint64_t> calls;
-  std::atomic<std::uint64_t> launches, copies;
+  std::array<Counts, 256> counts;  // one for each thread, but the last is for all the rest
   alignas(64) std::atomic<Turn> turn;
   std::size_t size;
   std::array<Tally, max_findings + 1> tallies;      // by FindingId

@@ -37,20 +37,13 @@ void watch_last_error(Tap& t, bool on) {
 }
 
 // One frame of the runtime lies between the driver's and the program's. In a stripped program nothing else tells it.
-[[gnu::noinline]] void capture_native(const Tap& t, Session& session) {
-  const void* anchor = __builtin_frame_address(0);
-  if ((this_thread.runtime_stack = Stacks::recall(anchor)) != StackId::none) return;
-  Stacks::Buffer buffer;
-  const std::span<const Address> all = session.stacks.unwind(buffer);
-  const auto runtime =
-      std::find_if(all.begin(), all.end(), [&t](Address a) { return file_holding(t.plumbing, a) == nullptr; });
-  if (all.end() - runtime > 1)
-    this_thread.runtime_stack = session.stacks.remember(anchor, session.stacks.intern({runtime + 1, all.end()}));
-}
-
-void capture(const Tap& t, Session& session) {
-  capture_native(t, session);
-  this_thread.runtime_stack = session.stacks.with_script(this_thread.runtime_stack);
+[[gnu::noinline]] void capture(const Tap& t, Session& session) {
+  const auto* anchor = static_cast<const Address*>(__builtin_frame_address(0)) + 1;
+  this_thread.runtime_stack = session.stacks.capture(anchor, [&t](std::span<const Address> all) {
+    const auto runtime =
+        std::find_if(all.begin(), all.end(), [&t](Address a) { return file_holding(t.plumbing, a) == nullptr; });
+    return std::span(runtime == all.end() ? runtime : runtime + 1, all.end());
+  });
 }
 
 void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
@@ -58,7 +51,10 @@ void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   if (data.callbackSite == CUPTI_API_ENTER) {
     std::atomic<const RuntimeTraits*>& traits = t.traits.at(id);
     if (traits == nullptr) traits = new RuntimeTraits(RuntimeTraits::of(data.functionName));
-    if (traits.load()->role == RuntimeTraits::Role::plumbing) return;
+    if (traits.load()->role == RuntimeTraits::Role::plumbing) {
+      t.enable(0, t.subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);  // each `<<<>>>` makes three such calls
+      return;
+    }
     ++open_calls;
     if (runtime_tap::enter(*traits, static_cast<const Word*>(data.functionParams), true) &&
         traits.load()->needs_stack && session != nullptr) {
@@ -90,7 +86,10 @@ void CUPTIAPI callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId
 
 void go_blind(Session& session, std::string_view why) {
   blind = true;
-  session.gap(text("whether the program looks at the errors of its statically linked runtime: {}", why));
+  session.gap(
+      text("whether the program looks at the errors of its statically linked runtime: {}; a build with -cudart shared "
+           "needs no CUPTI",
+           why));
 }
 
 // Returns why it could not, or nothing.
@@ -117,7 +116,7 @@ std::string_view subscribe(Session& session) {
     }
   }
   if (CUPTI(t->library, cuptiSubscribe)(&t->subscriber, callback, t) != CUPTI_SUCCESS)
-    return "CUPTI refused a subscriber";
+    return "CUPTI refused a subscriber, as it does under cuda-gdb";
   CUPTI(t->library, cuptiEnableDomain)(1, t->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
   watch_last_error(*t, session.audits_calls);
   tap = t;

@@ -66,9 +66,11 @@ bool Ledger::finish(bool program_failed, const std::vector<KernelRow>& kernels) 
     if (entry.written && tally(id).count > 1) outputs_.write(Update{name_of(id), tally(id).count});
   }
   for (const KernelRow& row : kernels) outputs_.write(row);
-  summary_.calls = mailbox_.calls;
-  summary_.launches = mailbox_.launches;
-  summary_.copies = mailbox_.copies;
+  for (const Mailbox::Counts& counts : mailbox_.counts) {
+    summary_.calls += counts.calls;
+    summary_.launches += counts.launches;
+    summary_.copies += counts.copies;
+  }
   outputs_.write(summary_);
   outputs_.conclude();
   return outputs_.fails();

@@ -18,7 +18,7 @@ void run(Intercepted& hook, std::span<Copy> copies, std::size_t stream_at, bool 
     copy.asynchronous = stream_at != blocking;
     copy.recorded = recorded;
   }
-  count(hook.session->remote.mailbox().copies, copies.size());
+  hook.session->count(&Counts::copies, copies.size());
 
   const Sequence began = hook.with_checker([&](Checker& checker) {
     for (const Copy& copy : copies) checker.copies().before(copy, this_thread.state);

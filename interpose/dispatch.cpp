@@ -15,14 +15,17 @@ namespace {
 void runtime_call(Intercepted& hook) {
   const RuntimeTraits& traits = hook.entry().traits;
   const auto capture = [&hook] {
-    Session* session = Session::start();
-    if (session != nullptr) this_thread.runtime_stack = session->stacks.capture_from(hook.return_address());
+    Session* session = Session::current() != nullptr ? Session::current() : Session::start();
+    if (session != nullptr) this_thread.runtime_stack = session->stacks.capture_from(hook.return_slot());
   };
   if (runtime_tap::enter(traits, hook.registers(), false) && traits.needs_stack) guarded(capture);
   const int result = hook.forward();
   if (runtime_tap::needs_stack(result)) guarded(capture);
   guarded([result] { runtime_tap::leave(result); });
 }
+
+// Asking for a version or a message does not, and leaves a child of this process free to.
+bool starts_cuda(std::string_view name) { return name != "cuDriverGetVersion" && !name.starts_with("cuGetE"); }
 
 Failure::Caller caller_of(const Intercepted& hook) {
   // Whoever goes through cuGetProcAddress is a runtime or a language binding, with its own way to raise errors.
@@ -38,7 +41,7 @@ void driver_call(Intercepted& hook) {
   if (log::tracing) log::trace(text("  {} = {}", entry.name, result));
   if (this_thread.runtime_depth > 0) return;  // the runtime tap tells how the program's call ended
 
-  count(session.remote.mailbox().calls);
+  session.count(&Counts::calls);
   if (result == status::success && session.audits_calls && !entry.looked_up) {
     const Call call = hook.call();
     hook.with_checker([&](Checker& checker) { checker.failures().succeeded(call, this_thread.state); });
@@ -53,7 +56,7 @@ void driver_call(Intercepted& hook) {
 void refuse(Intercepted& hook) {
   Session* session = Session::start();
   if (session == nullptr) return;
-  count(session->remote.mailbox().calls);
+  session->count(&Counts::calls);
   const std::string_view name = without_stream_suffix(hook.entry().name);
   session->locked([&] {
     if (name != "cuGetExportTable") return session->remote.unmodelled(name);
@@ -108,9 +111,7 @@ Handler handler_for(std::string_view name) {
 
 extern "C" cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, const cuvet::Word* frame) noexcept {
   using namespace cuvet;
-  const int saved = errno;
   const Entry& entry = entry_at(index);
-  errno = saved;
   Intercepted hook(entry, registers, frame);
   ThreadTap& thread = this_thread;
 
@@ -125,9 +126,8 @@ extern "C" cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, co
   } else if (entry.api == Api::runtime) {
     if (entry.traits.role != RuntimeTraits::Role::plumbing) runtime_call(hook);
   } else {
-    // Asking for a version or a message does not start CUDA, and leaves a child of this process free to.
-    const bool starts = entry.name != "cuDriverGetVersion" && !entry.name.starts_with("cuGetE");
-    hook.session = Session::current() != nullptr || !starts ? Session::current() : Session::start();
+    hook.session = Session::current();
+    if (hook.session == nullptr && starts_cuda(entry.name)) hook.session = Session::start();
     ++thread.driver_depth;
     if (hook.session != nullptr) guarded([&hook] { driver_call(hook); });
     hook.forward();

@@ -28,8 +28,6 @@ constexpr Row rows[] = {
 #include "generated/functions.inc"
 };
 
-std::atomic<const Entry*> entries[2 * std::size(rows)];
-
 void* stub_at(std::size_t index) { return cuvet_stubs + 16 * index; }
 
 const Row* row_named(std::string_view name) {
@@ -76,12 +74,19 @@ const Entry* resolve(unsigned index) {
 
 }  // namespace
 
-const Entry& entry_at(unsigned index) {
-  const Entry* entry = entries[index].load(std::memory_order_acquire);
-  if (entry == nullptr) {  // threads that race here make equal entries
-    entry = resolve(index);
-    entries[index].store(entry, std::memory_order_release);
-  }
+std::atomic<const Entry*> entries[2 * std::size(rows)];
+extern "C" {
+// Where a stub jumps with no call of cuvet's. Each `<<<>>>` makes three calls that cuvet has no use for.
+std::atomic<void*> cuvet_shortcuts[std::size(entries)];
+}
+
+// Threads that race here make equal entries.
+const Entry& resolve_entry(unsigned index) {
+  const int saved = errno;
+  const Entry* entry = resolve(index);
+  entries[index] = entry;
+  if (entry->traits.role == RuntimeTraits::Role::plumbing && !entry->unmodelled) cuvet_shortcuts[index] = entry->real;
+  errno = saved;
   return *entry;
 }
 

@@ -50,7 +50,13 @@ struct Entry {
 };
 
 // Finds the real function on first use. It may take the loader's lock, so call it with no lock held.
-const Entry& entry_at(unsigned index);
+const Entry& resolve_entry(unsigned index);
+
+[[gnu::visibility("hidden")]] extern std::atomic<const Entry*> entries[];
+inline const Entry& entry_at(unsigned index) {
+  const Entry* entry = entries[index].load(std::memory_order_acquire);
+  return entry != nullptr ? *entry : resolve_entry(index);
+}
 
 bool is_hooked(std::string_view name);
 // Both are null for a name that is not hooked.

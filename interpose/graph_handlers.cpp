@@ -7,9 +7,10 @@ namespace {
 
 // With the lock held.
 void add_kernel(Session& session, const CUDA_KERNEL_NODE_PARAMS& p, Handle node, std::vector<GraphKernel>& kernels) {
-  auto kernel = session.kernel(p.func != nullptr ? handle_of(p.func) : handle_of(p.kern));
+  const Kernel* kernel = session.kernel(p.func != nullptr ? handle_of(p.func) : handle_of(p.kern));
   if (kernel == nullptr) return;
-  kernels.push_back({node, kernel, configuration_of(p), gather_arguments(kernel->slots, p.kernelParams, p.extra)});
+  kernels.push_back({node, kernel->shared_from_this(), configuration_of(p),
+                     gather_arguments(kernel->slots, p.kernelParams, p.extra)});
 }
 
 // The driver is asked what the graph holds, which covers every way of building and editing one.
@@ -146,7 +147,7 @@ void launch(Intercepted& hook, Handle executable, CUstream handle) {
   const Stream stream = hook.stream(handle);
   if (hook.is_capturing(stream)) return;
   wait_for_launches_at_exit();
-  count(hook.session->remote.mailbox().launches, hook.with_checker([&](Checker& checker) {
+  hook.session->count(&Counts::launches, hook.with_checker([&](Checker& checker) {
     return checker.launches().graph_launched(executable, call, stream);
   }));
   thorough::after_launch(hook, stream);

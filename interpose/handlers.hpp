@@ -44,8 +44,4 @@ Configuration configuration_of(const CUlaunchConfig& parameters);
 std::optional<Bytes> packed_size(void** extra);
 Blob gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra);
 
-inline void count(std::atomic<std::uint64_t>& counter, std::uint64_t n = 1) {
-  counter.fetch_add(n, std::memory_order_relaxed);
-}
-
 }  // namespace cuvet

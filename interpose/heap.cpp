@@ -16,14 +16,14 @@ bool recording = false;
 
 // The functions that the hooks replace.
 struct Allocator {
-  void* (*malloc)(std::size_t);
-  void* (*calloc)(std::size_t, std::size_t);
-  void* (*realloc)(void*, std::size_t);
-  void* (*aligned_alloc)(std::size_t, std::size_t);
-  void* (*memalign)(std::size_t, std::size_t);
-  int (*posix_memalign)(void**, std::size_t, std::size_t);
-  std::size_t (*malloc_usable_size)(void*);
-  void (*free)(void*);
+  void* (*malloc)(std::size_t) noexcept;
+  void* (*calloc)(std::size_t, std::size_t) noexcept;
+  void* (*realloc)(void*, std::size_t) noexcept;
+  void* (*aligned_alloc)(std::size_t, std::size_t) noexcept;
+  void* (*memalign)(std::size_t, std::size_t) noexcept;
+  int (*posix_memalign)(void**, std::size_t, std::size_t) noexcept;
+  std::size_t (*malloc_usable_size)(void*) noexcept;
+  void (*free)(void*) noexcept;
 } allocator;
 
 // Hooks run before any constructor, and before any second thread. All are found at the first use of one: a later
@@ -61,15 +61,26 @@ struct {
 constinit thread_local const void* const* trial_frame [[gnu::tls_model("initial-exec")]] = nullptr;
 
 // `frame` points at the hook's return address.
-[[gnu::always_inline]] inline void* recorded(void* block, std::size_t size, const void* const* frame) {
-  if (!recording || block == nullptr) return block;
+[[gnu::always_inline]] inline void* record(void* block, std::size_t size, const void* const* frame) {
+  if (block == nullptr) [[unlikely]]
+    return block;
   const void* site = *frame == operator_new.calls_malloc_from ? frame[operator_new.distance] : *frame;
   records.add({address_of(block), size, address_of(site)}, footprint_of(block));
   return block;
 }
 
+[[gnu::always_inline]] inline void* recorded(void* block, std::size_t size, const void* const* frame) {
+  return recording ? record(block, size, frame) : block;
+}
+
 [[gnu::always_inline]] inline void forget(const void* block) {
   if (recording && block != nullptr) records.remove(address_of(block), footprint_of(block));
+}
+
+// Kept out of `free`, whose usual path then needs no frame.
+[[gnu::noinline]] void free_slowly(void* block) noexcept {
+  forget(block);
+  next().free(block);
 }
 
 #define RETURN_ADDRESS_SLOT (static_cast<const void* const*>(__builtin_frame_address(0)) + 1)
@@ -124,7 +135,7 @@ using namespace cuvet::heap;
 
 CUVET_EXPORT void* malloc(std::size_t size) noexcept {
   if (recording) [[likely]]
-    return recorded(allocator.malloc(size), size, RETURN_ADDRESS_SLOT);
+    return record(allocator.malloc(size), size, RETURN_ADDRESS_SLOT);
   if (trial_frame != nullptr) learn_from_trial(RETURN_ADDRESS_SLOT);
   return next().malloc(size);
 }
@@ -135,8 +146,10 @@ CUVET_EXPORT void* calloc(std::size_t nmemb, std::size_t size) noexcept {
 
 // A block is forgotten before it is freed: afterwards another thread may own its address.
 CUVET_EXPORT void free(void* ptr) noexcept {
-  forget(ptr);
-  next().free(ptr);
+  if (!recording || ptr == nullptr || !cuvet::HeapRecords::is_small(footprint_of(ptr))) [[unlikely]]
+    return free_slowly(ptr);
+  records.remove(cuvet::address_of(ptr), footprint_of(ptr));
+  allocator.free(ptr);
 }
 
 CUVET_EXPORT void* realloc(void* ptr, std::size_t size) noexcept {

@@ -57,8 +57,9 @@ std::size_t HeapRecords::number_of(Address site) {
   return no_site;
 }
 
-void HeapRecords::add_slowly(HeapBlock block, Bytes footprint) {
-  if (footprint < small_limit) {
+void HeapRecords::add_slowly(Address start, Bytes size, Address site, Bytes footprint) noexcept {
+  const HeapBlock block{start, size, site};
+  if (is_small(footprint)) {
     if (SmallSlot* slot = small_.make(raw(block.start) >> small_bits))
       slot->store(pack(block, number_of(block.site)), std::memory_order_relaxed);
     return;
@@ -72,7 +73,7 @@ void HeapRecords::add_slowly(HeapBlock block, Bytes footprint) {
   slot->place.store(block.size << offset_bits | offset >> 4, std::memory_order_relaxed);
 }
 
-void HeapRecords::remove_large(Address start, Bytes footprint) {
+void HeapRecords::remove_large(Address start, Bytes footprint) noexcept {
   const unsigned tier = tier_of(footprint);
   if (LargeSlot* slot = large_[tier].find(raw(start) >> shift(tier))) slot->place.store(0, std::memory_order_relaxed);
 }

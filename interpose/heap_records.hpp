@@ -25,7 +25,8 @@ class SparseTable {
 
   // Null if no slot near it has been made.
   [[nodiscard]] Slot* find(std::uint64_t granule) const {
-    if (granule >> leaf_bits >= leaves_) return nullptr;
+    if (granule >> leaf_bits >= leaves_) [[unlikely]]
+      return nullptr;
     Slot* leaf = directory_[granule >> leaf_bits].load(std::memory_order_acquire);
     return leaf != nullptr ? leaf + (granule & ((1ULL << leaf_bits) - 1)) : nullptr;
   }
@@ -47,17 +48,20 @@ class HeapRecords {
   // False if there is no address space for the tables.
   bool start();
 
+  static constexpr bool is_small(Bytes footprint) { return footprint < small_limit; }
+
   void add(const HeapBlock& block, Bytes footprint) {
     const std::size_t site = first_place_of(block.site);
-    SmallSlot* slot = footprint < small_limit ? small_.find(raw(block.start) >> small_bits) : nullptr;
-    if (slot == nullptr || sites_[site].load(std::memory_order_relaxed) != block.site)
-      return add_slowly(block, footprint);
+    SmallSlot* slot = is_small(footprint) ? small_.find(raw(block.start) >> small_bits) : nullptr;
+    if (slot == nullptr || sites_[site].load(std::memory_order_relaxed) != block.site) [[unlikely]]
+      return add_slowly(block.start, block.size, block.site, footprint);
     slot->store(pack(block, site), std::memory_order_relaxed);
   }
 
   void remove(Address start, Bytes footprint) {
-    if (footprint >= small_limit) return remove_large(start, footprint);
-    if (SmallSlot* slot = small_.find(raw(start) >> small_bits)) slot->store(0, std::memory_order_relaxed);
+    if (!is_small(footprint)) return remove_large(start, footprint);
+    if (SmallSlot* slot = small_.find(raw(start) >> small_bits)) [[likely]]
+      slot->store(0, std::memory_order_relaxed);
   }
 
   [[nodiscard]] std::optional<HeapBlock> find(Address address) const;
@@ -82,8 +86,8 @@ class HeapRecords {
   }
 
   std::size_t number_of(Address site);
-  void add_slowly(HeapBlock block, Bytes footprint);
-  void remove_large(Address start, Bytes footprint);
+  void add_slowly(Address start, Bytes size, Address site, Bytes footprint) noexcept;
+  void remove_large(Address start, Bytes footprint) noexcept;
 
   SparseTable<SmallSlot> small_;
   std::array<SparseTable<LargeSlot>, large_tiers> large_ = {};

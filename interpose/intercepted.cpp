@@ -2,29 +2,21 @@
 
 namespace cuvet {
 
-int Intercepted::forward() {
-  if (std::exchange(forwarded_, true)) return static_cast<int>(result_);
-  if (entry_.real == nullptr) return static_cast<int>(result_ = status::not_supported);
+void Intercepted::call_real() {
+  if (entry_.real == nullptr) return answer(status::not_supported);
   // No CUDA function takes more than 12 words on the stack, and one that takes fewer ignores the rest.
   const auto call = [this]<std::size_t... i>(std::index_sequence<i...>) {
     return reinterpret_cast<Word (*)(decltype(Word{i})...)>(entry_.real)(argument<Word>(i)...);
   };
-  errno = errno_;
+  errno_ = programs_errno_;
   result_ = call(std::make_index_sequence<18>());
-  errno_ = errno;
-  return static_cast<int>(result_);
-}
-
-Word Intercepted::finish() {
-  forward();
-  errno = errno_;
-  return result_;
+  programs_errno_ = errno_;
 }
 
 Call Intercepted::call() {
   const bool in_runtime = this_thread.runtime_depth > 0;
   if (stack_ == StackId::none && in_runtime) stack_ = this_thread.runtime_stack;
-  if (stack_ == StackId::none) stack_ = session->stacks.capture_from(return_address());
+  if (stack_ == StackId::none) stack_ = session->stacks.capture_from(return_slot());
   if (in_runtime) return {this_thread.runtime->name, Api::runtime, stack_};
   return {entry_.name.substr(0, entry_.name.find('_')), Api::driver, stack_};
 }

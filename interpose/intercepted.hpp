@@ -12,10 +12,13 @@ class Intercepted {
  public:
   // `frame` points at the return address; the stack arguments lie above it.
   Intercepted(const Entry& entry, Word* registers, const Word* frame)
-      : entry_(entry), registers_(registers), frame_(frame), errno_(errno) {}
+      : entry_(entry), registers_(registers), frame_(frame) {}
 
   // Makes the real call, once, and returns its result.
-  int forward();
+  int forward() {
+    if (!std::exchange(forwarded_, true)) call_real();
+    return static_cast<int>(result_);
+  }
   // For --thorough, which alone may change a call: an argument among the first six, a second try, or a result in
   // place of the real call.
   void set_argument(std::size_t index, Word value) { registers_[index] = value; }
@@ -29,11 +32,16 @@ class Intercepted {
   }
 
   // What the hook returns. It restores errno.
-  Word finish();
+  Word finish() {
+    forward();
+    errno_ = programs_errno_;
+    return result_;
+  }
 
   [[nodiscard]] const Entry& entry() const { return entry_; }
   [[nodiscard]] const Word* registers() const { return registers_; }
   [[nodiscard]] Address return_address() const { return Address{frame_[0]}; }
+  [[nodiscard]] const Address* return_slot() const { return reinterpret_cast<const Address*>(frame_); }
 
   // Every argument that cuvet reads is an integer or a pointer, and so is one word.
   template <class T>
@@ -62,10 +70,13 @@ class Intercepted {
   }
 
  private:
+  void call_real();
+
   const Entry& entry_;
   Word* registers_;
   const Word* frame_;
-  int errno_;
+  int& errno_ = errno;
+  int programs_errno_ = errno_;
   bool forwarded_ = false;
   Word result_ = 0;
   StackId stack_ = StackId::none;

@@ -27,7 +27,14 @@ Packed unpack(void** extra) {
 // `into` has room for the kernel's parameters, and is all zero.
 void gather(const std::vector<Slot>& slots, void** parameters, const Packed& packed, std::span<std::uint8_t> into) {
   if (parameters != nullptr) {
-    for (const Slot& slot : slots) std::memcpy(into.data() + slot.offset, *parameters++, slot.size);
+    for (const Slot& slot : slots) {
+      // Most parameters are pointers or ints, and a copy of a constant size is one instruction.
+      std::uint8_t* to = into.data() + slot.offset;
+      const void* from = *parameters++;
+      slot.size == 8   ? std::memcpy(to, from, 8)
+      : slot.size == 4 ? std::memcpy(to, from, 4)
+                       : std::memcpy(to, from, slot.size);
+    }
   } else if (packed.data != nullptr) {
     std::memcpy(into.data(), packed.data, std::min(into.size(), packed.size.value_or(0)));
   }
@@ -45,7 +52,7 @@ void launch(Intercepted& hook, Handle function, const Configuration& configurati
   event.microseconds = static_cast<std::uint64_t>(took / std::chrono::microseconds(1));
   const bool recorded = !stream || hook.is_capturing(event.stream);
   if (!recorded) {
-    count(hook.session->remote.mailbox().launches);
+    hook.session->count(&Counts::launches);
     wait_for_launches_at_exit();
   }
   if (function == Handle::none || result == CUDA_ERROR_INVALID_HANDLE) return;

@@ -1,7 +1,6 @@
 #include "interpose/runtime_tap.hpp"
 
-#include "common/log.hpp"
-#include "interpose/handlers.hpp"
+#include <cstring>
 
 namespace cuvet::runtime_tap {
 namespace {
@@ -38,42 +37,38 @@ void refused_launch(Session& session, const Call& call, int result, ThreadTap& t
   std::memcpy(&configuration.grid, grid, sizeof(Dim3));
   std::memcpy(&configuration.block, grid + (is_ex || thread.arguments_are_packed ? sizeof(Dim3) : 2 * sizeof(Word)),
               sizeof(Dim3));
-  count(session.remote.mailbox().launches);
-  session.checker.launches().launched({call, std::make_shared<Kernel>(), configuration, {}}, result, false,
-                                      thread.state);
+  session.count(&Counts::launches);
+  const Kernel unknown;
+  session.checker.launches().launched({call, &unknown, configuration, {}}, result, false, thread.state);
 }
 
 }  // namespace
 
-void leave(int result) {
+void look_at(Session& session, int result) {
   ThreadTap& thread = this_thread;
-  if (--thread.runtime_depth > 0) return;
-  Session* session = Session::current();
-  if (session == nullptr) return;
-  count(session->remote.mailbox().calls);
   if (log::tracing) log::trace(text("{} = {}", thread.runtime->name, result));
   const Role role = thread.runtime->role;
   const Call call{thread.runtime->name, Api::runtime, thread.runtime_stack};
-  if (result == status::success && session->audits_calls) {
-    Failures& failures = session->checker.failures();
-    session->locked([&] {
+  if (result == status::success && session.audits_calls) {
+    Failures& failures = session.checker.failures();
+    session.locked([&] {
       role == Role::last_error ? failures.fetched(result, thread.state) : failures.succeeded(call, thread.state);
     });
   }
   if (status::is_benign(result)) return;
 
-  const Failure failure{call, result, Failure::Caller::program, session->driver.current_context(),
-                        session->driver.error_text(result)};
-  session->locked([&] {
-    if (role == Role::last_error) return session->checker.failures().fetched(result, thread.state);
+  const Failure failure{call, result, Failure::Caller::program, session.driver.current_context(),
+                        session.driver.error_text(result)};
+  session.locked([&] {
+    if (role == Role::last_error) return session.checker.failures().fetched(result, thread.state);
     if ((role == Role::to_symbol || role == Role::from_symbol) && !thread.reached_driver &&
         result == status::invalid_value) {
-      refused_symbol_copy(*session, call, result, thread);
+      refused_symbol_copy(session, call, result, thread);
     }
     if ((role == Role::launch || role == Role::launch_ex) && !thread.reached_driver &&
         result == status::invalid_configuration)
-      refused_launch(*session, call, result, thread);
-    session->failed(failure);
+      refused_launch(session, call, result, thread);
+    session.failed(failure);
   });
 }
 

@@ -2,6 +2,7 @@
 // and whether the last error was fetched. Symbol hooks and CUPTI callbacks both come here.
 #pragma once
 
+#include "common/log.hpp"
 #include "interpose/session.hpp"
 
 namespace cuvet::runtime_tap {
@@ -27,7 +28,15 @@ inline bool needs_stack(int result) {
          this_thread.runtime->role != RuntimeTraits::Role::last_error;
 }
 
-void leave(int result);
+// What `leave` does with a result that may matter.
+void look_at(Session& session, int result);
+
+inline void leave(int result) {
+  Session* session = Session::current();
+  if (--this_thread.runtime_depth > 0 || session == nullptr) return;
+  session->count(&Counts::calls);
+  if (result != status::success || session->audits_calls || log::tracing) look_at(*session, result);
+}
 
 // The driver has resolved a device variable, perhaps for the runtime call in progress. With the lock held.
 void symbol_resolved(Session& session, Address device_address);

@@ -89,8 +89,15 @@ void Session::failed(const Failure& failure) {
   checker.failed(failure, this_thread.state);
 }
 
-std::shared_ptr<const Kernel> Session::kernel(Handle handle) {
-  if (const auto known = kernels_.find(handle); known != kernels_.end()) return known->second;
+void Session::count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n) {
+  auto& counts = remote.mailbox().counts;
+  const std::size_t shared = counts.size() - 1;
+  const std::size_t index = counting_threads_ < shared ? std::min(counting_threads_++, shared) : shared;
+  if (index != shared) this_thread.counts = &counts[index];
+  counts[index].*which += n;
+}
+
+const Kernel* Session::describe(Handle handle) {
   std::shared_ptr<Kernel> described = driver.describe(handle);
   if (described == nullptr) return nullptr;
   // A graph gives back as a function what was launched as a kernel, and only the kernel leads to its library.
@@ -99,11 +106,11 @@ std::shared_ptr<const Kernel> Session::kernel(Handle handle) {
     if (known->mangled_name == described->mangled_name &&
         driver.kernel_function(&function, to_driver<CUkernel>(other)) == CUDA_SUCCESS &&
         handle_of(function) == handle) {
-      return kernels_.emplace(handle, known).first->second;
+      return kernels_.emplace(handle, known).first->second.get();
     }
   }
   described->module = world.owner_of(described->module);
-  return kernels_[handle] = described;
+  return (kernels_[handle] = described).get();
 }
 
 }  // namespace cuvet

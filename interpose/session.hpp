@@ -1,18 +1,22 @@
 // All that cuvet keeps in a process that uses CUDA. It is made on first use and never destroyed.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
-#include <mutex>
 
 #include "interpose/process_world.hpp"
 #include "rules/checker.hpp"
 
 namespace cuvet {
 
+using Counts = Mailbox::Counts;
+
 // What the taps know of the calling thread.
 struct ThreadTap {
   ThreadState state;
-  bool in_cuvet = false;  // it holds the session's lock
+  Counts* counts = nullptr;  // its own, if it has any
+  bool in_cuvet = false;     // it holds the session's lock
   unsigned driver_depth = 0;
   bool per_thread_call = false;  // in the call in progress, stream 0 is the thread's own
   Handle own_stream{};
@@ -51,8 +55,18 @@ class Session {
     return work();
   }
 
+  // For the summary. It needs no lock.
+  void count(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n = 1) {
+    if (this_thread.counts == nullptr) return count_slowly(which, n);
+    std::atomic<std::uint64_t>& counter = this_thread.counts->*which;
+    counter.store(counter.load(std::memory_order_relaxed) + n, std::memory_order_relaxed);
+  }
+
   // With the lock held. Null if the driver cannot describe the kernel.
-  std::shared_ptr<const Kernel> kernel(Handle handle);
+  const Kernel* kernel(Handle handle) {
+    const auto known = kernels_.find(handle);
+    return known != kernels_.end() ? known->second.get() : describe(handle);
+  }
   void forget_kernels() { kernels_.clear(); }
 
   // With the lock held.
@@ -71,7 +85,7 @@ class Session {
   Markers markers{driver};
   std::atomic<int> captures = 0;  // begun and not known to have ended
 
-  // The lock guards the rest, but for the counters in the mailbox.
+  // The lock guards the rest.
   Remote remote;
   ProcessWorld world;
   Checker checker;
@@ -83,23 +97,27 @@ class Session {
  private:
   struct Guard {
     explicit Guard(Session& s) : session(s) {
-      session.mutex_.lock();
+      pthread_mutex_lock(&session.mutex_);
       this_thread.in_cuvet = true;
     }
     ~Guard() {
       session.world.end_event();
-      const Stop stop = std::exchange(session.remote.stop, {});
+      const Stop stop = session.remote.stop ? std::exchange(session.remote.stop, {}) : Stop();
       this_thread.in_cuvet = false;
-      session.mutex_.unlock();
+      pthread_mutex_unlock(&session.mutex_);
       if (stop) stop.carry_out();
     }
     Session& session;
   };
 
   Session();
+  void count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n);
+  const Kernel* describe(Handle handle);
 
   static inline std::atomic<Session*> current_;
-  std::mutex mutex_;
+  // It spins before it sleeps: a launch holds it for far less time than a sleep takes.
+  pthread_mutex_t mutex_ = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+  std::atomic<std::size_t> counting_threads_ = 0;
   pid_t pid_;
   std::unordered_map<Handle, std::shared_ptr<const Kernel>> kernels_;
 };

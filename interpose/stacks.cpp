@@ -18,20 +18,7 @@ namespace {
 constexpr unsigned own_frames = 20;
 // A program with endlessly many stacks (a recursive one, say) gets short ones from here on.
 constexpr std::size_t max_full_stacks = 50'000, short_depth = 4;
-
-// Where each return address of a stack lies.
-using Shape = std::vector<std::pair<const Address*, Address>>;
-
-// A stack that this thread has had lately. Learning its shape is slow, so it must first come up often.
-struct Habit {
-  const void* anchor = nullptr;
-  StackId id = StackId::none;
-  unsigned repeats = 0;
-  const Shape* shape = nullptr;
-};
-constexpr unsigned habit_repeats = 256;
-constexpr std::size_t max_shapes = 4096;
-constinit thread_local std::array<Habit, 8> habits [[gnu::tls_model("initial-exec")]] = {};
+constexpr std::uint64_t id_mask = (1U << 18) - 1;
 
 std::string_view key_of(std::span<const Address> frames) {
   return {reinterpret_cast<const char*>(frames.data()), frames.size_bytes()};
@@ -92,30 +79,48 @@ std::vector<message::LiveFrame> Stacks::live_frames(void* signal_context) const 
   return frames;
 }
 
-std::span<const Address> Stacks::unwind(Buffer& buffer) const {
+std::span<const Address> Stacks::return_addresses(std::span<Address> buffer) const {
   if (unwinder_->must_step) {
     std::size_t count = 0;
     for (const message::LiveFrame& frame : live_frames()) {
       if (count < buffer.size()) buffer[count++] = frame.pc;
     }
-    return std::span(buffer).first(count);
+    return buffer.first(count);
   }
   const ForkBarrier barrier;
   const int count =
       unwinder_->backtrace(reinterpret_cast<void**>(buffer.data()), static_cast<int>(depth_ + own_frames));
-  return std::span(buffer).first(static_cast<std::size_t>(std::max(count, 0)));
+  return buffer.first(static_cast<std::size_t>(std::max(count, 0)));
 }
 
-[[gnu::noinline]] StackId Stacks::capture_native(Address return_address) {
-  const void* anchor = __builtin_frame_address(0);
-  if (const StackId known = recall(anchor); known != StackId::none) return known;
-  Buffer buffer;
-  const std::span<const Address> all = unwind(buffer);
-  const auto first = std::find(all.begin(), all.end(), return_address);
-  // Not a tail call: the frame at the anchor must still be there.
-  const volatile StackId id =
-      first != all.end() ? remember(anchor, intern({first, all.end()})) : intern({&return_address, 1});
+StackId Stacks::unwind(const Address* anchor, const Chooser& choose) {
+  std::array<Address, 160> buffer;
+  const std::span<const Address> chosen = choose(return_addresses(buffer));
+  if (chosen.empty()) return StackId::none;
+  const StackId id = intern(chosen);
+  std::unique_lock lock(mutex_);
+  const bool is_habit = shapes_.has_become_a_habit(anchor, id);
+  lock.unlock();
+  if (is_habit) learn_shape(anchor, id);
   return id;
+}
+
+void Stacks::learn_shape(const Address* anchor, StackId id) {
+  std::vector<StackShapes::Frame> shape;
+  for (const message::LiveFrame& frame : live_frames()) {
+    const auto* place = reinterpret_cast<const Address*>(raw(frame.rsp)) - 1;
+    if (shape.empty() && place != anchor) continue;
+    // A signal's frame keeps its return address elsewhere.
+    if (*place != frame.pc) break;
+    shape.push_back({place, frame.pc});
+  }
+  // The shape reaches as far as the stack that it stands for, and no further.
+  const RawStack whole = frames(id);
+  const auto found = std::ranges::search(shape, whole, {}, &StackShapes::Frame::return_address);
+  if (found.empty()) return;
+  shape.erase(found.end(), shape.end());
+  const std::lock_guard lock(mutex_);
+  shapes_.learn(id, std::move(shape));
 }
 
 StackId Stacks::intern(std::span<const Address> frames) {
@@ -129,7 +134,17 @@ StackId Stacks::intern(std::span<const Address> frames) {
 StackId Stacks::with_script(StackId native) {
   const std::uint64_t script = python.fingerprint(depth_);
   if (script == 0 || native == StackId::none) return native;
-  const std::uint64_t key = script + static_cast<std::uint64_t>(native);
+  const std::uint64_t key = script ^ static_cast<std::uint64_t>(native) * 0x9E37'79B9'7F4A'7C15;
+  std::atomic<std::uint64_t>& recent = recently_scripted_[key % recently_scripted_.size()];
+  if (const std::uint64_t id = recent.load(std::memory_order_relaxed) ^ (key & ~id_mask); id != 0 && id <= id_mask)
+    return static_cast<StackId>(id);
+  const StackId id = add_script(native, key);
+  if (static_cast<std::uint64_t>(id) <= id_mask)
+    recent.store((key & ~id_mask) | static_cast<std::uint64_t>(id), std::memory_order_relaxed);
+  return id;
+}
+
+StackId Stacks::add_script(StackId native, std::uint64_t key) {
   const std::lock_guard lock(mutex_);
   if (const auto known = scripted_.find(key); known != scripted_.end()) return known->second;
   if (scripted_.size() >= max_full_stacks) return native;
@@ -154,40 +169,6 @@ StackId Stacks::add(std::span<const Address> frames) {
   if (const auto known = ids_.find(key_of(frames)); known != ids_.end()) return known->second;
   stacks_.emplace_back(frames.begin(), frames.end());
   return ids_[key_of(stacks_.back())] = static_cast<StackId>(stacks_.size());
-}
-
-StackId Stacks::recall(const void* anchor) {
-  // Innermost first: each place is read only once the frame that holds it is known to be there.
-  const auto is_in_place = [](const auto& entry) { return *entry.first == entry.second; };
-  for (const Habit& habit : habits) {
-    if (habit.anchor == anchor && habit.shape != nullptr &&
-        std::all_of(habit.shape->begin(), habit.shape->end(), is_in_place))
-      return habit.id;
-  }
-  return StackId::none;
-}
-
-StackId Stacks::remember(const void* anchor, StackId id) {
-  Habit& habit = habits[static_cast<std::size_t>(id) % habits.size()];
-  if (habit.id != id || habit.anchor != anchor) habit = {anchor, id};
-  if (++habit.repeats != habit_repeats) return id;
-
-  Shape shape;
-  for (const message::LiveFrame& frame : live_frames()) {
-    const auto* place = reinterpret_cast<const Address*>(raw(frame.rsp)) - 1;
-    if (place <= anchor) continue;
-    // A signal's frame keeps its return address elsewhere.
-    if (*place != frame.pc) return id;
-    shape.emplace_back(place, frame.pc);
-  }
-  // The shape must reach as far as the stack that it stands for.
-  const RawStack whole = frames(id);
-  if (whole.empty() ||
-      std::none_of(shape.begin(), shape.end(), [&](const auto& entry) { return entry.second == whole.back(); }))
-    return id;
-  const std::lock_guard lock(mutex_);
-  if (shapes_.size() < max_shapes) habit.shape = &shapes_.try_emplace({id, anchor}, std::move(shape)).first->second;
-  return id;
 }
 
 RawStack Stacks::frames(StackId id) {

@@ -1,33 +1,39 @@
 // Host stacks: unwound with libunwind, and interned as raw addresses.
 #pragma once
 
+#include <algorithm>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <span>
 #include <unordered_map>
 
 #include "interpose/python_frames.hpp"
+#include "interpose/stack_shapes.hpp"
 
 namespace cuvet {
 
 class Stacks {
  public:
-  using Buffer = std::array<Address, 160>;
-
   // Loads libunwind privately: linking it would rebind the program's own _Unwind_* functions. Throws if it cannot.
   Stacks(const std::string& libunwind, unsigned depth);
 
-  // This thread's return addresses, cuvet's own included. Call it with no lock held.
-  std::span<const Address> unwind(Buffer& buffer) const;
-  // This thread's stack from `return_address` outwards.
-  StackId capture_from(Address return_address) { return with_script(capture_native(return_address)); }
+  // This thread's stack, from the return address in `slot` outwards. Call it with no lock held.
+  StackId capture_from(const Address* slot) {
+    return capture(slot, [slot](std::span<const Address> all) {
+      const auto first = std::find(all.begin(), all.end(), *slot);
+      return first != all.end() ? std::span(first, all.end()) : std::span(slot, 1);
+    });
+  }
 
-  // A loop makes the same calls again and again, and checking that the return addresses still lie where they did is
-  // much cheaper than unwinding. `anchor` is the caller's frame address. `recall` gives none if it has no match;
-  // the caller then unwinds, and tells `remember` what it found.
-  static StackId recall(const void* anchor);
-  StackId remember(const void* anchor, StackId id);
+  // The same, with the frames that `choose` takes from all of the thread's. `anchor` holds a return address, which is
+  // no further out than the first of them.
+  template <class Choose>
+  StackId capture(const Address* anchor, Choose choose) {
+    const StackId known = shapes_.recall(anchor);
+    return with_script(known != StackId::none ? known : unwind(anchor, choose));
+  }
 
   // This thread's frames with their registers, from here or from where a signal struck. It is slow.
   [[nodiscard]] std::vector<message::LiveFrame> live_frames(void* signal_context = nullptr) const;
@@ -44,13 +50,20 @@ class Stacks {
  private:
   struct Unwinder;
 
-  StackId capture_native(Address return_address);
+  using Chooser = std::function<std::span<const Address>(std::span<const Address>)>;
+
+  StackId unwind(const Address* anchor, const Chooser& choose);
+  std::span<const Address> return_addresses(std::span<Address> buffer) const;
+  void learn_shape(const Address* anchor, StackId id);
+  StackId add_script(StackId native, std::uint64_t key);
   StackId add(std::span<const Address> frames);
 
   const Unwinder* unwinder_;
   unsigned depth_;
+  // Recent entries of `scripted_`, to be read with no lock: the top of the key above the id.
+  std::array<std::atomic<std::uint64_t>, 4096> recently_scripted_ = {};
+  StackShapes shapes_;
   std::mutex mutex_;
-  std::map<std::pair<StackId, const void*>, std::vector<std::pair<const Address*, Address>>> shapes_;  // by anchor
   std::deque<RawStack> stacks_;
   std::unordered_map<std::string_view, StackId> ids_;    // keyed by the bytes of an element of stacks_
   std::unordered_map<std::uint64_t, StackId> scripted_;  // by a fingerprint of both parts

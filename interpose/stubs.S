@@ -59,6 +59,12 @@ cuvet_stubs:
         .type   enter_hook, @function
 enter_hook:
         .cfi_startproc
+        lea     cuvet_shortcuts(%rip), %r10
+        mov     (%r10, %r11, 8), %r10
+        test    %r10, %r10
+        jz      1f
+        jmp     *%r10
+1:
         save_arguments
         mov     %r11d, %edi
         mov     %rsp, %rsi

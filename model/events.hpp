@@ -30,7 +30,7 @@ struct Configuration {
 
 struct Launch {
   Call call;
-  std::shared_ptr<const Kernel> kernel;
+  const Kernel* kernel = nullptr;  // borrowed: whatever outlasts the event takes a share
   Configuration configuration;
   Stream stream = {};
   std::span<const std::uint8_t> arguments = {};  // laid out as Kernel::slots says

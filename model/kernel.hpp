@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,7 +18,7 @@ struct KernelFacts {
   void serialize(auto& archive) { archive(signature, flow); }
 };
 
-struct Kernel {
+struct Kernel : std::enable_shared_from_this<Kernel> {
   Handle handle{};  // none, with no name, if the runtime refused the launch: then only the device's limits are known
   std::string mangled_name;
   std::vector<Slot> slots;

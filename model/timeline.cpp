@@ -23,7 +23,7 @@ PastLaunch& Timeline::add(const Launch& launch) {
 
   // Copying a shared pointer costs two locked instructions, and a loop overwrites its own kernels.
   std::shared_ptr<const Kernel> kernel = std::move(entry.kernel);
-  if (kernel != launch.kernel) kernel = launch.kernel;
+  if (kernel.get() != launch.kernel) kernel = launch.kernel->shared_from_this();
   entry = {.sequence = ++now_,
            .kernel = std::move(kernel),
            .configuration = launch.configuration,
@@ -44,7 +44,7 @@ PastLaunch& Timeline::add(const Launch& launch) {
 }
 
 Launch Timeline::launch_of(const PastLaunch& past) const {
-  Launch launch{{{}, Api::runtime, past.stack}, past.kernel, past.configuration, past.stream};
+  Launch launch{{{}, Api::runtime, past.stack}, past.kernel.get(), past.configuration, past.stream};
   if (arguments_end_ - past.arguments_at <= argument_capacity) {
     launch.arguments = std::span(arguments_).subspan(past.arguments_at % argument_capacity, past.argument_bytes);
   }

@@ -23,12 +23,12 @@ rules::FreedUse judge_rehearsal(const Rehearsed& launch) {
 }  // namespace
 
 LaunchChecks::Site& LaunchChecks::site_of(const Launch& launch) {
-  const std::pair key(launch.call.stack, launch.kernel.get());
+  const std::pair key(launch.call.stack, launch.kernel);
   if (const auto known = sites_.find(key); known != sites_.end()) return known->second;
   if (sites_.size() == max_sites) sites_.clear();
   const std::optional<Flow>& flow = context_.evidence.world.facts(*launch.kernel, launch.call.stack).flow;
   if (!flow) context_.reporter.gap("what kernels without PTX do with their arguments, unless they fault");
-  return sites_[key] = {launch.kernel, flow ? roots_of(*flow, *launch.kernel) : std::vector<Root>(),
+  return sites_[key] = {launch.kernel->shared_from_this(), flow ? roots_of(*flow, *launch.kernel) : std::vector<Root>(),
                         !flow || flow->writes_anywhere};
 }
 
@@ -195,7 +195,7 @@ std::size_t LaunchChecks::graph_launched(Handle executable, const Call& call, St
     ++count;
     if (context_.faulted) continue;
     const Launch launch{
-        {call.name, call.api, node.recorded_at}, node.kernel, node.configuration, stream, node.arguments};
+        {call.name, call.api, node.recorded_at}, node.kernel.get(), node.configuration, stream, node.arguments};
     const bool is_first = node.judged_at == 0;
     if (is_first || node.judged_at < model.memory.last_change()) {
       node.finding = judge(site_of(launch), launch, &node, call.stack);

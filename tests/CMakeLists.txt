@@ -29,7 +29,8 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/samples)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp rules/*.cpp)
 add_executable(unit_tests ${sources} ${samples} ${PROJECT_SOURCE_DIR}/interpose/heap_records.cpp
-               ${PROJECT_SOURCE_DIR}/interpose/loaded_files.cpp ${PROJECT_SOURCE_DIR}/interpose/fork_barrier.cpp)
+               ${PROJECT_SOURCE_DIR}/interpose/loaded_files.cpp ${PROJECT_SOURCE_DIR}/interpose/fork_barrier.cpp
+               ${PROJECT_SOURCE_DIR}/interpose/stack_shapes.cpp)
 target_link_libraries(unit_tests PRIVATE cuvet_rules cuvet_inspect call_sites_O0 call_sites_O2 GTest::gmock_main
                       ${RAPIDCHECK_LIBRARY})
 target_compile_options(unit_tests PRIVATE -O0)

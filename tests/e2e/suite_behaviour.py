@@ -205,8 +205,10 @@ def test_a_trap_without_a_debugger_ends_the_program(cuvet, app):
 @pytest.mark.parametrize(
     "name, marker", [("goes_on_after_an_overflow", "// overflows"), ("goes_on_after_a_failed_launch", "// refused")]
 )
-def test_a_debugger_stops_once_at_the_call(cuvet, app, name, marker):
+def test_a_debugger_stops_once_at_the_call(cuvet, builder, app, name, marker):
     gdb = shutil.which("gdb") or shutil.which("cuda-gdb")
+    if Path(gdb).name == "cuda-gdb":  # it keeps CUPTI from cuvet, which then cannot see a static runtime's errors
+        app = builder("programs/scenarios.cu", "-g", "-cudart", "shared")
     run = cuvet("--break-on-error", gdb, "-nx", "-batch", "-ex", "run", "-ex", "bt", "-ex", "continue", "--args", app, name)
     assert run.stdout.count("SIGTRAP") == 1 and "exited normally" in run.stdout, run
     assert f"scenarios.cu:{line_of('programs/scenarios.cu', marker)}\n" in run.stdout and len(run.findings) == 1, run

@@ -94,20 +94,40 @@ def test_inside_torchrun(cuvet, builder):
     assert run.status == 0 and sorted(finding["rank"] for finding in run.findings) == [0, 1], run
 
 
-@pytest.mark.parametrize("cuvet_first", [True, False])
-@pytest.mark.parametrize("tool", [["compute-sanitizer"], ["ncu", "--section", "LaunchStats"]], ids=lambda tool: tool[0])
-def test_beside_another_tool(cuvet, builder, tool, cuvet_first):
+@pytest.mark.parametrize("runtime", [[], ["-cudart", "shared"]], ids=["static", "shared"])
+@pytest.mark.parametrize("cuvet_first", [True, False], ids=["outside", "inside"])
+@pytest.mark.parametrize(
+    "tool, its_own_words",
+    [
+        (["compute-sanitizer"], "Program hit cudaErrorInvalidValue"),
+        (["ncu", "--clock-control", "none", "--section", "LaunchStats"], "Launch Statistics"),
+    ],
+    ids=["compute-sanitizer", "ncu"],
+)
+def test_beside_another_tool(cuvet, builder, tool, its_own_words, cuvet_first, runtime):
     shutil.which(tool[0]) or pytest.skip(f"no {tool[0]}")
-    program = [builder("programs/scenarios.cu", "-g"), "goes_on_after_a_failed_launch"]
-    run = cuvet(*tool, *program) if cuvet_first else cuvet.execute([*tool, cuvet.program, "--json", cuvet.report, *program])
+    program = [builder("programs/scenarios.cu", "-g", *runtime), "ends_with_a_failed_launch"]
+    checker = [cuvet.program, "--fail-on", "never", "--json", cuvet.report]
+    run = cuvet.execute([*checker, *tool, *program] if cuvet_first else [*tool, *checker, *program], seconds=60)
     print(run)
-    assert "after" in run.stdout and run.rules == ["launch-limit"]
-    assert run.findings[0]["level"] == "error" or "CUPTI" in " ".join(run.summary["gaps"])
+    assert run.status == 0 and its_own_words in run.stdout
+    found_or_says_why_not(run, runtime)
 
 
-def test_under_cuda_gdb(cuvet, builder):
+@pytest.mark.parametrize("runtime", [[], ["-cudart", "shared"]], ids=["static", "shared"])
+def test_under_cuda_gdb(cuvet, builder, runtime):
     shutil.which("cuda-gdb") or pytest.skip("no cuda-gdb")
-    program = [builder("programs/scenarios.cu", "-g"), "goes_on_after_a_failed_launch"]
+    program = [builder("programs/scenarios.cu", "-g", *runtime), "ends_with_a_failed_launch"]
     run = cuvet("cuda-gdb", "-nx", "-batch", "-ex", "run", "--args", *program)
     print(run)
-    assert "exited normally" in run.stdout and run.rules == ["launch-limit"]
+    assert "exited normally" in run.stdout
+    found_or_says_why_not(run, runtime)
+
+
+def found_or_says_why_not(run, shared_runtime):
+    """The other tool has CUPTI, without which cuvet cannot tell whether a static runtime's error was fetched."""
+    (finding,) = run.findings
+    assert (finding["rule"], finding["level"]) == ("launch-limit", "error" if shared_runtime else "warning")
+    assert finding["stack"][0]["line"] == line_of("programs/scenarios.cu", "// refused, and the last")
+    assert run.summary["launches"] == 2
+    assert any("CUPTI" in gap for gap in run.summary["gaps"]) != bool(shared_runtime)

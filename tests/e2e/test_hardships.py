@@ -102,3 +102,8 @@ def test_threads_of_a_program_built_with_thread_sanitizer_can_exit(cuvet, builde
     instrumented = builder("programs/hardships.cu", "-g", "-Xcompiler", "-fsanitize=thread")
     run = cuvet("setarch", "-R", instrumented, "crowd", TSAN_OPTIONS="report_bugs=0")
     assert (run.status, run.rules, run.summary["launches"]) == (66, ["launch-limit"], 64 * 20 * 17), run
+
+
+def test_the_launches_of_a_thousand_threads_are_all_counted(cuvet, program):
+    run = cuvet(program, "a_thousand_threads")
+    assert (run.status, run.rules, run.summary["launches"]) == (0, [], 3000), run

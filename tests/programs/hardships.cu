@@ -60,6 +60,16 @@ void join(std::vector<std::thread> threads) {
   for (std::thread& thread : threads) thread.join();
 }
 
+// More threads than have counters of their own.
+void a_thousand_threads() {
+  int* p = buffer();
+  for (int wave = 0; wave < 100; ++wave) {
+    join(start(10, [p](unsigned) {
+      for (int i = 0; i < 3; ++i) fill<<<1, 32>>>(p);
+    }));
+  }
+}
+
 void crowd() {
   join(start(64, [](unsigned thread) {
     cudaStream_t stream = nullptr;
@@ -131,6 +141,7 @@ void a_million_repeats() {
 
 const std::map<std::string, void (*)()> hardships = {
     {"crowd", crowd},
+    {"a_thousand_threads", a_thousand_threads},
     {"forks_among_threads", forks_among_threads},
     {"cancelled_thread", cancelled_thread},
     {"a_million_repeats", a_million_repeats},

@@ -68,6 +68,12 @@ const std::map<std::string, void (*)()> scenarios = {
        touch<<<1, 1>>>(p);
        std::puts("after");
      }},
+    {"ends_with_a_failed_launch",
+     [] {
+       int* p = buffer();
+       touch<<<1, 1>>>(p);
+       touch<<<1, 2000>>>(p);  // refused, and the last
+     }},
     {"goes_on_after_an_overflow",
      [] {
        int* p = buffer();

@@ -35,7 +35,7 @@ TEST_F(DanglingPointer, BlamesTheReplayOfAGraphThatWasRightWhenRecorded) {
   const std::array words = {device_alloc(4), device_alloc(4)};
   const Blob arguments(reinterpret_cast<const std::uint8_t*>(words.data()),
                        reinterpret_cast<const std::uint8_t*>(words.data() + 2));
-  checker.launches().launched({at(10).next_call("cudaLaunchKernel"), k, {}, {}, arguments}, 0, true, thread);
+  checker.launches().launched({at(10).next_call("cudaLaunchKernel"), k.get(), {}, {}, arguments}, 0, true, thread);
   checker.model().graphs.instantiate(Handle{1}, {{Handle{2}, k, {}, arguments}}, StackId::none);
   checker.launches().graph_launched(Handle{1}, at(20).next_call("cudaGraphLaunch"), {});
   EXPECT_THAT(written(), IsEmpty());

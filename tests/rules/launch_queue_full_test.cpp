@@ -6,7 +6,7 @@ namespace {
 class LaunchQueueFull : public Program {
  protected:
   void launch_taking(int times, std::uint64_t microseconds) {
-    Launch event{at(3).next_call("cudaLaunchKernel"), k, {}};
+    Launch event{at(3).next_call("cudaLaunchKernel"), k.get(), {}};
     event.microseconds = microseconds;
     for (int i = 0; i < times; ++i) checker.launches().launched(event, 0, false, thread);
   }

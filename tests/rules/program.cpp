@@ -115,7 +115,7 @@ void Program::free(Address start, std::string_view name) {
 
 void Program::launch(const std::shared_ptr<Kernel>& k, std::vector<Address> arguments, Configuration c, int result) {
   const Launch event{next_call("cudaLaunchKernel"),
-                     k,
+                     k.get(),
                      c,
                      stream,
                      {reinterpret_cast<const std::uint8_t*>(arguments.data()), 8 * arguments.size()}};

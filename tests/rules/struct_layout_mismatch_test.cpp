@@ -44,7 +44,8 @@ TEST_F(StructLayoutMismatch, AcceptsAWordByWordCopyOfAPackedStruct) {
 }
 
 TEST_F(StructLayoutMismatch, APackedArgumentBufferOfAnotherSize) {
-  Launch event{next_call("cuLaunchKernel", Api::driver), kernel("", 2), {}};
+  const auto k = kernel("", 2);
+  Launch event{next_call("cuLaunchKernel", Api::driver), k.get(), {}};
   event.packed_size = 16;
   checker.launches().launched(event, 0, false, thread);
   EXPECT_THAT(written(), IsEmpty());
