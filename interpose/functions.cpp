@@ -118,9 +118,17 @@ void* substitute_looked_up(void* address) {
   static std::atomic<const Hooks*> known;  // not a guarded static: that would be a lock held across the loader's
   if (known == nullptr) {
     auto* hooks = new Hooks;
+    // Nsight Compute answers a dlopen of the driver with a library of its own, whose lookups lead past it.
+    void* libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    const auto open = reinterpret_cast<decltype(&dlopen)>(dlvsym(libc, "dlopen", "GLIBC_2.34"));
+    void* behind_a_tool = open("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     for (const Row& row : rows) {
       if (row.api != Api::driver || handler_for(without_stream_suffix(row.name)) == nullptr) continue;
-      if (void* real = driver_symbol(row.name.data())) hooks->emplace(real, stub_at(first_entry(row) + 1));
+      void* real = driver_symbol(row.name.data());
+      if (real == nullptr) continue;
+      hooks->emplace(real, stub_at(first_entry(row) + 1));
+      if (void* behind = behind_a_tool != nullptr ? real_symbol(behind_a_tool, row.name.data()) : nullptr)
+        hooks->emplace(behind, stub_at(first_entry(row) + 1));
     }
     known = hooks;
   }

@@ -54,6 +54,16 @@ void begin_run() {
     say("CUVET_REQUIRE_CUDA is about a whole run, which only the launcher sees: use `cuvet PROGRAM`");
 }
 
+// Nsight Compute puts its library there. A runtime looks the driver's functions up, and is still seen.
+void tell_of_a_library_in_front() {
+  Dl_info first{}, self{};
+  if (real_symbol(RTLD_NEXT, "cuInit") == nullptr || dladdr(real_symbol(RTLD_DEFAULT, "cuInit"), &first) == 0) return;
+  dladdr(&outermost_pid, &self);
+  if (first.dli_fbase == self.dli_fbase || !base_name(first.dli_fname).starts_with("lib")) return;
+  say(text("not checked: the program's own calls of the driver: {} is loaded in front of cuvet",
+           base_name(first.dli_fname)));
+}
+
 // Returns the status to end with.
 int end_process(int status) {
   const Options& options = process_options();
@@ -108,6 +118,7 @@ void wait_for_launches() {
     parsed_options();
     installation();
     if (environment_value(root_variable).empty()) begin_run();
+    tell_of_a_library_in_front();
     if (process_options().dry_run) dryrun::start();
   } catch (const std::exception& error) {
     say(error.what());

@@ -107,3 +107,14 @@ def test_threads_of_a_program_built_with_thread_sanitizer_can_exit(cuvet, builde
 def test_the_launches_of_a_thousand_threads_are_all_counted(cuvet, program):
     run = cuvet(program, "a_thousand_threads")
     assert (run.status, run.rules, run.summary["launches"]) == (0, [], 3000), run
+
+
+@pytest.mark.parametrize("links_the_driver", [False, True])
+def test_behind_a_tool_that_poses_as_the_driver(cuvet, builder, tmp_path, links_the_driver):
+    source, library = "programs/tool_in_front.c", ["-shared", "-fPIC", "-Wl,-Bsymbolic"]
+    (tmp_path / "libtool.so").symlink_to(builder(source, "-DTOOL", *library))
+    (tmp_path / "libcuda.so.1").symlink_to(builder(source, "-DDRIVER", *library))
+    preload = f"libtool.so:{cuvet.library}" + (":libcuda.so.1" if links_the_driver else "")
+    run = cuvet.execute([builder(source)], CUVET_JSON=cuvet.report, CUVET_CUPTI="no", LD_LIBRARY_PATH=tmp_path, LD_PRELOAD=preload)
+    assert (run.status, run.stdout, run.summary["calls"]) == (0, "the driver started\n", 1), run
+    assert ("libtool.so is loaded in front of cuvet" in run.stderr) == links_the_driver, run
