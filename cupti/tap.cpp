@@ -79,9 +79,10 @@ void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
 
 void CUPTIAPI callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (domain != CUPTI_CB_DOMAIN_RUNTIME_API || this_thread.in_cuvet) return;
-  const int saved = errno;
+  int& error = thread_errno();
+  const int saved = error;
   guarded([&] { on_call(*static_cast<Tap*>(user), id, *static_cast<const CUpti_CallbackData*>(data)); });
-  errno = saved;
+  error = saved;
 }
 
 void go_blind(Session& session, std::string_view why) {

@@ -12,15 +12,18 @@
 namespace cuvet {
 namespace {
 
-void runtime_call(Intercepted& hook) {
+[[gnu::noinline]] void capture_runtime_stack(const Address* return_slot) {
+  Session* session = Session::current() != nullptr ? Session::current() : Session::start();
+  if (session != nullptr) this_thread.runtime_stack = session->stacks.capture_from(return_slot);
+}
+
+[[gnu::always_inline]] inline void runtime_call(Intercepted& hook) {
   const RuntimeTraits& traits = hook.entry().traits;
-  const auto capture = [&hook] {
-    Session* session = Session::current() != nullptr ? Session::current() : Session::start();
-    if (session != nullptr) this_thread.runtime_stack = session->stacks.capture_from(hook.return_slot());
-  };
+  const auto capture = [slot = hook.return_slot()] { capture_runtime_stack(slot); };
   if (runtime_tap::enter(traits, hook.registers(), false) && traits.needs_stack) guarded(capture);
-  const int result = hook.forward();
-  if (runtime_tap::needs_stack(result)) guarded(capture);
+  const int result = hook.forward_here();
+  if (runtime_tap::needs_stack(result)) [[unlikely]]
+    guarded(capture);
   guarded([result] { runtime_tap::leave(result); });
 }
 
@@ -33,15 +36,12 @@ Failure::Caller caller_of(const Intercepted& hook) {
   return cupti::is_blind() ? Failure::Caller::unseen_runtime : Failure::Caller::library;
 }
 
-void driver_call(Intercepted& hook) {
+[[gnu::cold]] void look_at_driver_result(Intercepted& hook, int result) {
   const Entry& entry = hook.entry();
   Session& session = *hook.session;
-  if (entry.handler != nullptr) entry.handler(hook);
-  const int result = hook.forward();
   if (log::tracing) log::trace(text("  {} = {}", entry.name, result));
   if (this_thread.runtime_depth > 0) return;  // the runtime tap tells how the program's call ended
 
-  session.count(&Counts::calls);
   if (result == status::success && session.audits_calls && !entry.looked_up) {
     const Call call = hook.call();
     hook.with_checker([&](Checker& checker) { checker.failures().succeeded(call, this_thread.state); });
@@ -52,8 +52,27 @@ void driver_call(Intercepted& hook) {
   session.locked([&] { session.failed(failure); });
 }
 
+[[gnu::always_inline]] inline void driver_call(Intercepted& hook) {
+  const Entry& entry = hook.entry();
+  hook.session = Session::current();
+  if (hook.session == nullptr) [[unlikely]]
+    hook.session = starts_cuda(entry.name) ? Session::start() : nullptr;
+  ++this_thread.driver_depth;
+  if (entry.forwards_first) hook.forward_here();
+  if (hook.session != nullptr) [[likely]] {
+    guarded([&] {
+      if (entry.handler != nullptr) entry.handler(hook);
+      const int result = hook.forward();
+      if (this_thread.runtime_depth == 0) hook.session->count(&Counts::calls);
+      if (result != status::success || hook.session->audits_calls || log::tracing) look_at_driver_result(hook, result);
+    });
+  }
+  hook.forward();
+  --this_thread.driver_depth;
+}
+
 // A dry run's refusal is cuvet's shortcoming and not the program's mistake, so it is named and never judged.
-void refuse(Intercepted& hook) {
+[[gnu::cold]] void refuse(Intercepted& hook) {
   Session* session = Session::start();
   if (session == nullptr) return;
   session->count(&Counts::calls);
@@ -70,7 +89,7 @@ void refuse(Intercepted& hook) {
   });
 }
 
-void proc_address(Intercepted& hook) {
+[[gnu::cold]] void proc_address(Intercepted& hook) {
   auto** found = hook.argument<void**>(1);
   if (hook.forward() == CUDA_SUCCESS && found != nullptr) *found = substitute_looked_up(*found);
 }
@@ -96,12 +115,13 @@ void* next_dlsym(void*, const char* name) {
 
 }  // namespace
 
-Handler handler_for(std::string_view name) {
-  if (name.starts_with("cuGetProcAddress")) return proc_address;
+const HandlerRow* handler_for(std::string_view name) {
+  static constexpr HandlerRow lookup = {"cuGetProcAddress", proc_address};
+  if (name.starts_with(lookup.name)) return &lookup;
   for (const auto table : {launch_handlers, graph_handlers, copy_handlers, memory_handlers, stream_handlers,
                            context_handlers, thorough_handlers}) {
     for (const HandlerRow& row : table()) {
-      if (row.name == name) return row.handler;
+      if (row.name == name) return &row;
     }
   }
   return nullptr;
@@ -109,10 +129,14 @@ Handler handler_for(std::string_view name) {
 
 }  // namespace cuvet
 
-extern "C" cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, const cuvet::Word* frame) noexcept {
+// `result_already` is given if the real call has been made.
+extern "C" cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, const cuvet::Word* frame,
+                                      const int* result_already) noexcept {
   using namespace cuvet;
   const Entry& entry = entry_at(index);
   Intercepted hook(entry, registers, frame);
+  if (result_already != nullptr) [[unlikely]]
+    hook.answer(*result_already);
   ThreadTap& thread = this_thread;
 
   const bool was_per_thread = std::exchange(thread.per_thread_call, thread.per_thread_call || entry.per_thread);
@@ -121,21 +145,32 @@ extern "C" cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, co
     guarded([&hook] { refuse(hook); });
   } else if (entry.handler == proc_address) {
     guarded([&hook] { proc_address(hook); });
-  } else if (thread.in_cuvet || thread.driver_depth > 0) {
+  } else if (thread.in_cuvet || thread.driver_depth > 0) [[unlikely]] {
     // Another tool's call from inside the driver, or a signal handler's from inside cuvet.
   } else if (entry.api == Api::runtime) {
     if (entry.traits.role != RuntimeTraits::Role::plumbing) runtime_call(hook);
   } else {
-    hook.session = Session::current();
-    if (hook.session == nullptr && starts_cuda(entry.name)) hook.session = Session::start();
-    ++thread.driver_depth;
-    if (hook.session != nullptr) guarded([&hook] { driver_call(hook); });
-    hook.forward();
-    --thread.driver_depth;
+    driver_call(hook);
   }
-  hook.forward();
+  const Word result = hook.finish();
   thread.per_thread_call = was_per_thread;
-  return hook.finish();
+  return result;
+}
+
+// A framework makes a dozen of these for each launch. One that succeeds is only counted.
+extern "C" cuvet::Word cuvet_query(cuvet::Word a, cuvet::Word b, cuvet::Word c, cuvet::Word d, cuvet::Word e,
+                                   unsigned index) noexcept {
+  using namespace cuvet;
+  const int result = reinterpret_cast<int (*)(Word, Word, Word, Word, Word)>(
+      entries[index].load(std::memory_order_acquire)->real)(a, b, c, d, e);
+  if (result != status::success) [[unlikely]] {
+    std::array<Word, 6> unread{};
+    return cuvet_dispatch(index, unread.data(), static_cast<const Word*>(__builtin_frame_address(0)) + 1, &result);
+  }
+  Session* session = Session::current();
+  if (session != nullptr && this_thread.runtime_depth == 0 && this_thread.driver_depth == 0)
+    session->count(&Counts::calls);
+  return status::success;
 }
 
 // A sanitizer's runtime comes here before it is ready to be called back.

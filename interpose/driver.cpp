@@ -4,12 +4,6 @@
 
 namespace cuvet {
 
-Handle Driver::current_context() const {
-  CUcontext context = nullptr;
-  get_context(&context);
-  return handle_of(context);
-}
-
 int Driver::device_attribute(CUdevice_attribute which) const {
   CUdevice device = 0;
   int value = 0;

@@ -57,7 +57,11 @@ struct Driver {
     CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   };
 
-  [[nodiscard]] Handle current_context() const;
+  [[nodiscard]] Handle current_context() const {
+    CUcontext context = nullptr;
+    get_context(&context);
+    return handle_of(context);
+  }
   [[nodiscard]] int device_attribute(CUdevice_attribute which) const;  // of the current device; 0 if unknown
   [[nodiscard]] std::optional<Allocation> pointer_attributes(Address address) const;
   // Null for a handle that is neither a CUkernel nor a CUfunction.

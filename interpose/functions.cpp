@@ -11,7 +11,7 @@
 #include "interpose/loaded_files.hpp"
 #include "interpose/startup.hpp"
 
-extern "C" [[gnu::visibility("hidden")]] char cuvet_stubs[];
+extern "C" [[gnu::visibility("hidden")]] char cuvet_stubs[], cuvet_enter_query[];
 
 namespace cuvet {
 namespace {
@@ -53,8 +53,11 @@ const Entry* resolve(unsigned index) {
   const Row& row = rows[index / 2];
   const bool second = index % 2 == 1;
   const std::string_view plain = without_stream_suffix(row.name);
-  auto* entry = new Entry{row.name, row.api, row.api == Api::driver && second, plain != row.name, nullptr, {}};
-  if (row.api == Api::driver) entry->handler = handler_for(plain);
+  auto* entry = new Entry{row.name, row.api, row.api == Api::driver && second, plain != row.name, true, nullptr, {}};
+  if (const HandlerRow* found = row.api == Api::driver ? handler_for(plain) : nullptr) {
+    entry->handler = found->handler;
+    entry->forwards_first = found->only_afterwards && !process_options().enabled.contains("launch-queue-full");
+  }
   if (row.api == Api::runtime) entry->traits = RuntimeTraits::of(row.name);
   if (process_options().dry_run) {
     if (row.api == Api::runtime && second) entry->real = dryrun::function_named(text("{}@12", plain));
@@ -72,11 +75,24 @@ const Entry* resolve(unsigned index) {
   return entry;
 }
 
+// Null if the function needs the dispatcher.
+void* shortcut_for(const Entry& entry) {
+  if (entry.unmodelled || entry.real == nullptr) return nullptr;
+  // Each `<<<>>>` makes three such calls.
+  if (entry.traits.role == RuntimeTraits::Role::plumbing) return entry.real;
+  // These change nothing that cuvet models, and make no call that it does.
+  constexpr std::string_view queries[] = {"cudaGetDevice",   "cudaGetLastError", "cudaPeekAtLastError",
+                                          "cuCtxGetCurrent", "cuCtxGetDevice",   "cuDevicePrimaryCtxGetState"};
+  const Options& options = process_options();
+  const bool success_matters = options.enabled.contains("unchecked-call") || options.debug == "trace";
+  return !success_matters && std::ranges::count(queries, entry.name) != 0 ? cuvet_enter_query : nullptr;
+}
+
 }  // namespace
 
 std::atomic<const Entry*> entries[2 * std::size(rows)];
 extern "C" {
-// Where a stub jumps with no call of cuvet's. Each `<<<>>>` makes three calls that cuvet has no use for.
+// Where a stub jumps in place of the dispatcher.
 std::atomic<void*> cuvet_shortcuts[std::size(entries)];
 }
 
@@ -85,7 +101,7 @@ const Entry& resolve_entry(unsigned index) {
   const int saved = errno;
   const Entry* entry = resolve(index);
   entries[index] = entry;
-  if (entry->traits.role == RuntimeTraits::Role::plumbing && !entry->unmodelled) cuvet_shortcuts[index] = entry->real;
+  cuvet_shortcuts[index] = shortcut_for(*entry);
   errno = saved;
   return *entry;
 }

@@ -42,7 +42,8 @@ struct Entry {
   std::string_view name;
   Api api = Api::driver;
   bool looked_up = false;
-  bool per_thread = false;  // stream 0 is the thread's default stream
+  bool per_thread = false;     // stream 0 is the thread's default stream
+  bool forwards_first = true;  // the real call comes before the handler
   Handler handler = nullptr;
   RuntimeTraits traits;
   void* real = nullptr;     // null if the library lacks the function
@@ -55,7 +56,9 @@ const Entry& resolve_entry(unsigned index);
 [[gnu::visibility("hidden")]] extern std::atomic<const Entry*> entries[];
 inline const Entry& entry_at(unsigned index) {
   const Entry* entry = entries[index].load(std::memory_order_acquire);
-  return entry != nullptr ? *entry : resolve_entry(index);
+  if (entry == nullptr) [[unlikely]]
+    return resolve_entry(index);
+  return *entry;
 }
 
 bool is_hooked(std::string_view name);

@@ -11,6 +11,7 @@ namespace cuvet {
 struct HandlerRow {
   std::string_view name;
   Handler handler;
+  bool only_afterwards = false;  // it does nothing before the real call
 };
 
 // Calls `function` with the leading arguments of the intercepted call, in the types that it declares.
@@ -31,7 +32,7 @@ std::span<const HandlerRow> context_handlers();
 std::span<const HandlerRow> thorough_handlers();
 
 // Null for a function whose result alone is watched.
-Handler handler_for(std::string_view name);
+const HandlerRow* handler_for(std::string_view name);
 
 // Shared by the handlers of calls and of graph nodes.
 void launch_node(Intercepted& hook, const CUDA_KERNEL_NODE_PARAMS& node);

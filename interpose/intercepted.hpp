@@ -1,7 +1,6 @@
 // One call that a hook has caught.
 #pragma once
 
-#include <cerrno>
 #include <cstring>
 
 #include "interpose/session.hpp"
@@ -15,8 +14,18 @@ class Intercepted {
       : entry_(entry), registers_(registers), frame_(frame) {}
 
   // Makes the real call, once, and returns its result.
-  int forward() {
-    if (!std::exchange(forwarded_, true)) call_real();
+  int forward() { return forwarded_ ? static_cast<int>(result_) : forward_apart(); }
+  // The same, from the caller's own frame. The driver's calls go deep enough to make the processor forget where to
+  // return to, so each frame around one costs a misprediction.
+  [[gnu::always_inline]] int forward_here() {
+    if (entry_.real == nullptr) [[unlikely]]
+      answer(status::not_supported);
+    if (!std::exchange(forwarded_, true)) [[likely]] {
+      errno_ = programs_errno_;
+      // No CUDA function takes more than 12 words on the stack, and one that takes fewer ignores the rest.
+      result_ = call_real(std::make_index_sequence<18>());
+      programs_errno_ = errno_;
+    }
     return static_cast<int>(result_);
   }
   // For --thorough, which alone may change a call: an argument among the first six, a second try, or a result in
@@ -56,9 +65,21 @@ class Intercepted {
   Session* session = nullptr;
 
   // The call that the program wrote. It unwinds the stack, so call it before taking the lock.
-  Call call();
-  [[nodiscard]] Stream stream(CUstream handle) const;
-  [[nodiscard]] bool is_capturing(const Stream& stream) const;
+  [[gnu::always_inline]] Call call() {
+    const bool in_runtime = this_thread.runtime_depth > 0;
+    if (stack_ == StackId::none && in_runtime) stack_ = this_thread.runtime_stack;
+    if (stack_ == StackId::none) stack_ = session->stacks.capture_from(return_slot());
+    return in_runtime ? Call{this_thread.runtime->name, Api::runtime, stack_} : driver_call();
+  }
+  [[nodiscard, gnu::always_inline]] Stream stream(CUstream handle) const {
+    const Handle context = session->driver.current_context();
+    if (handle == CU_STREAM_PER_THREAD || (handle == nullptr && this_thread.per_thread_call))
+      return own_stream(context);
+    return {context, handle == nullptr ? Stream::legacy : handle_of(handle)};
+  }
+  [[nodiscard]] bool is_capturing(const Stream& stream) const {
+    return session->captures.load(std::memory_order_relaxed) != 0 && ask_if_capturing(stream);
+  }
 
   template <class Work>
   auto with_checker(Work work) {
@@ -70,12 +91,19 @@ class Intercepted {
   }
 
  private:
-  void call_real();
+  template <std::size_t... i>
+  [[nodiscard, gnu::always_inline]] Word call_real(std::index_sequence<i...>) const {
+    return reinterpret_cast<Word (*)(decltype(Word{i})...)>(entry_.real)(argument<Word>(i)...);
+  }
+  int forward_apart();
+  [[nodiscard]] Call driver_call() const;
+  [[nodiscard]] static Stream own_stream(Handle context);
+  [[nodiscard]] bool ask_if_capturing(const Stream& stream) const;
 
   const Entry& entry_;
   Word* registers_;
   const Word* frame_;
-  int& errno_ = errno;
+  int& errno_ = thread_errno();
   int programs_errno_ = errno_;
   bool forwarded_ = false;
   Word result_ = 0;

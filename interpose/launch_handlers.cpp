@@ -24,53 +24,63 @@ Packed unpack(void** extra) {
   return packed;
 }
 
-// `into` has room for the kernel's parameters, and is all zero.
-void gather(const std::vector<Slot>& slots, void** parameters, const Packed& packed, std::span<std::uint8_t> into) {
-  if (parameters != nullptr) {
-    for (const Slot& slot : slots) {
-      // Most parameters are pointers or ints, and a copy of a constant size is one instruction.
-      std::uint8_t* to = into.data() + slot.offset;
-      const void* from = *parameters++;
-      slot.size == 8   ? std::memcpy(to, from, 8)
-      : slot.size == 4 ? std::memcpy(to, from, 4)
-                       : std::memcpy(to, from, slot.size);
-    }
-  } else if (packed.data != nullptr) {
-    std::memcpy(into.data(), packed.data, std::min(into.size(), packed.size.value_or(0)));
+// Writes every byte of `into`, which has the size of the kernel's parameters.
+[[gnu::always_inline]] inline void gather(const std::vector<Slot>& slots, void** parameters, void** extra,
+                                          std::span<std::uint8_t> into) {
+  if (parameters == nullptr) {
+    const Packed packed = unpack(extra);
+    const std::size_t given = packed.data != nullptr ? std::min(into.size(), packed.size.value_or(0)) : 0;
+    std::fill(std::copy_n(packed.data, given, into.begin()), into.end(), 0);
+    return;
   }
+  std::uint8_t* end = into.data();
+  for (const Slot slot : slots) {
+    std::uint8_t* to = into.data() + slot.offset;
+    if (end < to) std::fill(end, to, 0);
+    end = to + slot.size;
+    // Most parameters are pointers, and a copy of a constant size is one instruction.
+    const void* from = *parameters++;
+    slot.size == 8   ? std::memcpy(to, from, 8)
+    : slot.size == 4 ? std::memcpy(to, from, 4)
+                     : std::memcpy(to, from, slot.size);
+  }
+}
+
+[[gnu::noinline]] std::uint64_t microseconds_of_real_call(Intercepted& hook) {
+  const auto began = std::chrono::steady_clock::now();
+  hook.forward();
+  return static_cast<std::uint64_t>((std::chrono::steady_clock::now() - began) / std::chrono::microseconds(1));
 }
 
 // The arguments are read after the call: only if it succeeded are they known to be readable.
 void launch(Intercepted& hook, Handle function, const Configuration& configuration, std::optional<CUstream> stream,
             void** parameters, void** extra) {
+  Session& session = *hook.session;
   this_thread.reached_driver = true;
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point began = hook.session->times_launches ? Clock::now() : Clock::time_point();
+  const std::uint64_t took = session.times_launches ? microseconds_of_real_call(hook) : 0;
   const int result = hook.forward();
-  const Clock::duration took = hook.session->times_launches ? Clock::now() - began : Clock::duration();
-  Launch event{hook.call(), nullptr, configuration, hook.stream(stream.value_or(nullptr))};
-  event.microseconds = static_cast<std::uint64_t>(took / std::chrono::microseconds(1));
-  const bool recorded = !stream || hook.is_capturing(event.stream);
-  if (!recorded) {
-    hook.session->count(&Counts::launches);
-    wait_for_launches_at_exit();
-  }
-  if (function == Handle::none || result == CUDA_ERROR_INVALID_HANDLE) return;
+  const Call call = hook.call();
+  const Stream queue = hook.stream(stream.value_or(nullptr));
+  const bool recorded = !stream || hook.is_capturing(queue);
+  if (!recorded) session.count(&Counts::launches);
+  if (!recorded) wait_for_launches_at_exit();
+  if (function == Handle::none || result == CUDA_ERROR_INVALID_HANDLE) [[unlikely]]
+    return;
 
-  const Packed packed = unpack(extra);
-  event.packed_size = packed.size;
-  hook.with_checker([&](Checker& checker) {
-    event.kernel = hook.session->kernel(function);
-    if (event.kernel == nullptr) return;
-    if (result == CUDA_SUCCESS) {
-      Blob& buffer = hook.session->argument_buffer;
-      buffer.assign(event.kernel->parameter_bytes(), 0);
-      gather(event.kernel->slots, parameters, packed, buffer);
-      event.arguments = buffer;
-    }
-    checker.launches().launched(event, result, recorded, this_thread.state);
+  session.locked([&] {
+    const Kernel* kernel = session.kernel(function);
+    if (kernel == nullptr) [[unlikely]]
+      return;
+    const Bytes size = result == CUDA_SUCCESS ? kernel->parameter_bytes() : 0;
+    if (session.argument_buffer.size() < size) [[unlikely]]
+      session.argument_buffer.resize(size);
+    const std::span arguments(session.argument_buffer.data(), size);
+    if (result == CUDA_SUCCESS) gather(kernel->slots, parameters, extra, arguments);
+    const std::optional<Bytes> packed = extra != nullptr ? packed_size(extra) : std::nullopt;
+    session.checker.launches().launched({call, kernel, configuration, queue, arguments, packed, took}, result, recorded,
+                                        this_thread.state);
   });
-  if (result == CUDA_SUCCESS && !recorded) thorough::after_launch(hook, event.stream);
+  if (session.options.thorough && result == CUDA_SUCCESS && !recorded) thorough::after_launch(hook, queue);
 }
 
 void plain(Intercepted& hook, Handle function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
@@ -96,9 +106,9 @@ void unmodelled(Intercepted& hook) {
 }
 
 constexpr HandlerRow rows[] = {
-    {"cuLaunchKernel", typed<plain>},
-    {"cuLaunchKernelEx", typed<extended>},
-    {"cuLaunchCooperativeKernel", typed<cooperative>},
+    {"cuLaunchKernel", typed<plain>, true},
+    {"cuLaunchKernelEx", typed<extended>, true},
+    {"cuLaunchCooperativeKernel", typed<cooperative>, true},
     {"cuLaunch", unmodelled},
     {"cuLaunchGrid", unmodelled},
     {"cuLaunchGridAsync", unmodelled},
@@ -134,7 +144,7 @@ std::optional<Bytes> packed_size(void** extra) { return unpack(extra).size; }
 
 Blob gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra) {
   Blob arguments(total_size(slots));
-  gather(slots, parameters, unpack(extra), arguments);
+  gather(slots, parameters, extra, arguments);
   return arguments;
 }
 

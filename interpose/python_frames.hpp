@@ -12,6 +12,7 @@ class PythonFrames {
  public:
   PythonFrames();
 
+  [[nodiscard]] bool is_present() const { return layout_ != nullptr; }
   // Why the frames of this process's interpreter cannot be read; empty if they can, or it has none.
   [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
 

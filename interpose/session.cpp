@@ -97,7 +97,8 @@ void Session::count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint6
   counts[index].*which += n;
 }
 
-const Kernel* Session::describe(Handle handle) {
+const Kernel* Session::look_up(Handle handle) {
+  if (const auto known = kernels_.find(handle); known != kernels_.end()) return known->second.get();
   std::shared_ptr<Kernel> described = driver.describe(handle);
   if (described == nullptr) return nullptr;
   // A graph gives back as a function what was launched as a kernel, and only the kernel leads to its library.

@@ -4,7 +4,9 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cerrno>
 
+#include "common/memo.hpp"
 #include "interpose/process_world.hpp"
 #include "rules/checker.hpp"
 
@@ -15,6 +17,7 @@ using Counts = Mailbox::Counts;
 // What the taps know of the calling thread.
 struct ThreadTap {
   ThreadState state;
+  int* errno_place = nullptr;
   Counts* counts = nullptr;  // its own, if it has any
   bool in_cuvet = false;     // it holds the session's lock
   unsigned driver_depth = 0;
@@ -31,6 +34,13 @@ struct ThreadTap {
 };
 
 extern constinit thread_local ThreadTap this_thread [[gnu::tls_model("initial-exec")]];
+
+// Finding it is a call into the C library.
+inline int& thread_errno() {
+  if (this_thread.errno_place == nullptr) [[unlikely]]
+    this_thread.errno_place = &errno;
+  return *this_thread.errno_place;
+}
 
 class Session {
  public:
@@ -50,24 +60,27 @@ class Session {
 
   // Runs `work` with the lock held. Never make one of the program's CUDA calls inside it.
   template <class Work>
-  auto locked(Work work) {
+  [[gnu::always_inline]] auto locked(Work work) {
     const Guard guard(*this);
     return work();
   }
 
   // For the summary. It needs no lock.
   void count(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n = 1) {
-    if (this_thread.counts == nullptr) return count_slowly(which, n);
+    if (this_thread.counts == nullptr) [[unlikely]]
+      return count_slowly(which, n);
     std::atomic<std::uint64_t>& counter = this_thread.counts->*which;
     counter.store(counter.load(std::memory_order_relaxed) + n, std::memory_order_relaxed);
   }
 
   // With the lock held. Null if the driver cannot describe the kernel.
   const Kernel* kernel(Handle handle) {
-    const auto known = kernels_.find(handle);
-    return known != kernels_.end() ? known->second.get() : describe(handle);
+    return recent_kernels_.find(handle, static_cast<std::uint64_t>(handle), [&] { return look_up(handle); });
   }
-  void forget_kernels() { kernels_.clear(); }
+  void forget_kernels() {
+    kernels_.clear();
+    recent_kernels_.clear();
+  }
 
   // With the lock held.
   void failed(const Failure& failure);
@@ -90,7 +103,7 @@ class Session {
   ProcessWorld world;
   Checker checker;
   Sequence guards_seen_until = 0;
-  Blob argument_buffer;  // reused, so that a launch allocates nothing
+  Blob argument_buffer;  // it only grows, so that a launch allocates nothing
   std::map<CUdevice, Handle> primary_contexts;
   std::unordered_map<Address, Address> symbols;  // the device address of each host-side symbol
 
@@ -102,17 +115,18 @@ class Session {
     }
     ~Guard() {
       session.world.end_event();
-      const Stop stop = session.remote.stop ? std::exchange(session.remote.stop, {}) : Stop();
+      const Stop stop = std::exchange(session.remote.stop, {});
       this_thread.in_cuvet = false;
       pthread_mutex_unlock(&session.mutex_);
-      if (stop) stop.carry_out();
+      if (stop) [[unlikely]]
+        stop.carry_out();
     }
     Session& session;
   };
 
   Session();
   void count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n);
-  const Kernel* describe(Handle handle);
+  const Kernel* look_up(Handle handle);
 
   static inline std::atomic<Session*> current_;
   // It spins before it sleeps: a launch holds it for far less time than a sleep takes.
@@ -120,11 +134,12 @@ class Session {
   std::atomic<std::size_t> counting_threads_ = 0;
   pid_t pid_;
   std::unordered_map<Handle, std::shared_ptr<const Kernel>> kernels_;
+  Memo<Handle, const Kernel, 10> recent_kernels_;
 };
 
 // No exception may leave a hook.
 template <class Work>
-void guarded(Work work) {
+[[gnu::always_inline]] inline void guarded(Work work) {
   try {
     work();
   } catch (const std::exception& error) {

@@ -1,7 +1,5 @@
 #include "interpose/stack_shapes.hpp"
 
-#include <algorithm>
-
 namespace cuvet {
 namespace {
 
@@ -12,11 +10,15 @@ constexpr std::size_t max_shapes = 8192, max_chain = 64, max_counted = 16384;
 
 StackId StackShapes::recall(const Address* anchor) const {
   // Innermost first: each place is read only once the frame that holds it is known to be there.
-  const auto is_in_place = [](const Frame& frame) { return *frame.place == frame.return_address; };
+  const auto is_in_place = [](const Shape& shape) {
+    for (const Frame& frame : shape.frames) {  // NOLINT(readability-use-anyofallof): that unrolls into more cache lines
+      if (*frame.place != frame.return_address) return false;
+    }
+    return true;
+  };
   for (const Shape* shape = chains_[chain_of(anchor)].load(std::memory_order_acquire); shape != nullptr;
        shape = shape->next) {
-    if (shape->frames.front().place == anchor && std::all_of(shape->frames.begin(), shape->frames.end(), is_in_place))
-      return shape->id;
+    if (shape->frames.front().place == anchor && is_in_place(*shape)) return shape->id;
   }
   return StackId::none;
 }

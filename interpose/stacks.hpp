@@ -32,7 +32,8 @@ class Stacks {
   template <class Choose>
   StackId capture(const Address* anchor, Choose choose) {
     const StackId known = shapes_.recall(anchor);
-    return with_script(known != StackId::none ? known : unwind(anchor, choose));
+    const StackId native = known != StackId::none ? known : unwind_choosing(anchor, choose);
+    return python.is_present() ? with_script(native) : native;
   }
 
   // This thread's frames with their registers, from here or from where a signal struck. It is slow.
@@ -52,6 +53,10 @@ class Stacks {
 
   using Chooser = std::function<std::span<const Address>(std::span<const Address>)>;
 
+  template <class Choose>
+  [[gnu::noinline]] StackId unwind_choosing(const Address* anchor, Choose choose) {
+    return unwind(anchor, choose);
+  }
   StackId unwind(const Address* anchor, const Chooser& choose);
   std::span<const Address> return_addresses(std::span<Address> buffer) const;
   void learn_shape(const Address* anchor, StackId id);

@@ -55,7 +55,8 @@ cuvet_stubs:
         push    %rdi
 .endm
 
-// cuvet_dispatch(entry, the six register arguments, the return address and the stack arguments above it)
+// Takes the entry's shortcut if it has one. Otherwise:
+// cuvet_dispatch(entry, the six register arguments, the return address and the stack arguments above it, no result)
         .type   enter_hook, @function
 enter_hook:
         .cfi_startproc
@@ -69,12 +70,20 @@ enter_hook:
         mov     %r11d, %edi
         mov     %rsp, %rsi
         lea     8(%rbp), %rdx
+        xor     %ecx, %ecx
         call    cuvet_dispatch
         leave
         .cfi_def_cfa %rsp, 8
         ret
         .cfi_endproc
         .size   enter_hook, . - enter_hook
+
+// A shortcut. A query takes at most five words, which leaves the sixth for its entry.
+        export  cuvet_enter_query
+        .hidden cuvet_enter_query
+        endbr64
+        mov     %r11d, %r9d
+        jmp     cuvet_query
 
 // dlsym resolves RTLD_NEXT and RTLD_DEFAULT from its caller's address, so it must be left by a jump.
         export  dlsym

@@ -26,6 +26,8 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
 
   // Asked of inspect/ at the first launch; see World::facts.
   mutable std::optional<KernelFacts> facts;
+  // Its newest launch, for as long as the timeline keeps it alive; else 0.
+  mutable Sequence last_launch = 0;
 
   [[nodiscard]] Bytes parameter_bytes() const { return total_size(slots); }
 };

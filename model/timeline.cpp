@@ -4,39 +4,62 @@
 
 namespace cuvet {
 
-PastLaunch& Timeline::add(const Launch& launch) {
-  if (ring_.empty()) {  // reserved once, so that launches never move
-    ring_.reserve(capacity);
-    arguments_.reserve(argument_capacity);
+inline Timeline::Progress& Timeline::progress_of(const Stream& stream) {
+  return *recent_streams_.find(stream, static_cast<std::uint64_t>(stream.handle), [&] { return &streams_[stream]; });
+}
+
+void Timeline::keep(const Kernel& kernel) {
+  if (kernels_.size() == kernels_.capacity()) {
+    std::erase_if(kernels_, [this](const auto& old) {
+      if (old->last_launch + capacity <= now_) old->last_launch = 0;
+      return old->last_launch == 0;
+    });
+    kernels_.reserve(2 * kernels_.size());
   }
-  PastLaunch& entry = ring_.size() < capacity ? ring_.emplace_back() : ring_[now_ % capacity];
-  if (entry.sequence != 0) {
-    if (const auto old = streams_.find(entry.stream); old != streams_.end()) old->second.overwritten = entry.sequence;
+  kernels_.push_back(kernel.shared_from_this());
+}
+
+PastLaunch& Timeline::add(const Launch& launch) {
+  if (ring_.size() < capacity) [[unlikely]] {
+    ring_.reserve(capacity);  // so that launches never move
+    arguments_.reserve(argument_capacity);
+    ring_.emplace_back();
+  }
+  if (launch.kernel->last_launch == 0) [[unlikely]]
+    keep(*launch.kernel);
+  Progress& progress = progress_of(launch.stream);
+  PastLaunch& entry = ring_[now_ % capacity];
+  if (entry.stream == launch.stream) [[likely]] {
+    progress.overwritten = std::max(progress.overwritten, entry.sequence);
+  } else if (const auto old = streams_.find(entry.stream); entry.sequence != 0 && old != streams_.end()) {
+    old->second.overwritten = entry.sequence;
   }
 
   // Arguments lie in one piece: skip the end of the buffer if they do not fit there.
   const Bytes size = launch.arguments.size();
   if (const Bytes left = argument_capacity - arguments_end_ % argument_capacity; size > left) arguments_end_ += left;
   const Bytes offset = arguments_end_ % argument_capacity;
-  if (arguments_.size() < offset + size) arguments_.resize(offset + size);
+  if (arguments_.size() < offset + size) [[unlikely]]
+    arguments_.resize(std::min(offset + size + 4096, argument_capacity));
   std::copy(launch.arguments.begin(), launch.arguments.end(), arguments_.data() + offset);
 
-  // Copying a shared pointer costs two locked instructions, and a loop overwrites its own kernels.
-  std::shared_ptr<const Kernel> kernel = std::move(entry.kernel);
-  if (kernel.get() != launch.kernel) kernel = launch.kernel->shared_from_this();
-  entry = {.sequence = ++now_,
-           .kernel = std::move(kernel),
-           .configuration = launch.configuration,
-           .stream = launch.stream,
-           .stack = launch.call.stack,
-           .arguments_at = arguments_end_,
-           .argument_bytes = size};
+  entry.sequence = launch.kernel->last_launch = ++now_;
+  entry.kernel = launch.kernel;
+  entry.configuration = launch.configuration;
+  entry.stream = launch.stream;
+  entry.stack = launch.call.stack;
+  entry.graph_launch = StackId::none;
+  entry.finding = FindingId::none;
+  entry.is_first = false;
+  entry.when = 0;
+  entry.arguments_at = arguments_end_;
+  entry.argument_bytes = size;
   arguments_end_ += size;
   // The rings are larger than the cache, and the driver's work comes between two launches.
-  for (const std::size_t line : {0U, 64U, 128U})
-    __builtin_prefetch(reinterpret_cast<const char*>(ring_.data() + now_ % capacity) + line, 1);
+  const auto* next = reinterpret_cast<const char*>(ring_.data() + now_ % capacity);
+  __builtin_prefetch(next + 63, 1);
+  __builtin_prefetch(next + sizeof entry - 1, 1);
   __builtin_prefetch(arguments_.data() + (arguments_end_ + 64) % argument_capacity, 1);
-  Progress& progress = streams_[launch.stream];
   progress.queued = progress.launched > progress.finished ? progress.queued + 1 : 1;
   progress.launched = now_;
   if (streams_.size() > 1) stream_used(launch.stream);
@@ -44,7 +67,7 @@ PastLaunch& Timeline::add(const Launch& launch) {
 }
 
 Launch Timeline::launch_of(const PastLaunch& past) const {
-  Launch launch{{{}, Api::runtime, past.stack}, past.kernel.get(), past.configuration, past.stream};
+  Launch launch{{{}, Api::runtime, past.stack}, past.kernel, past.configuration, past.stream};
   if (arguments_end_ - past.arguments_at <= argument_capacity) {
     launch.arguments = std::span(arguments_).subspan(past.arguments_at % argument_capacity, past.argument_bytes);
   }
@@ -64,6 +87,7 @@ void Timeline::stream_destroyed(Stream stream) {
   // Work that is still queued runs on after its stream is destroyed.
   found->second.destroyed = true;
   if (found->second.launched <= found->second.finished) streams_.erase(found);
+  recent_streams_.clear();
 }
 
 Timeline::Clock Timeline::clock_of(Stream stream) const {
@@ -142,6 +166,7 @@ void Timeline::context_finished(Handle context, Sequence until) {
   for (auto& [stream, progress] : streams_) {
     if (stream.context == context) progress.finished = std::max(progress.finished, until);
   }
+  recent_streams_.clear();
   std::erase_if(streams_, [](const auto& entry) {
     return (entry.second.destroyed || entry.first.per_thread) && entry.second.launched <= entry.second.finished;
   });

@@ -5,20 +5,21 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/memo.hpp"
 #include "model/events.hpp"
 
 namespace cuvet {
 
 struct PastLaunch {
   Sequence sequence = 0;
-  std::shared_ptr<const Kernel> kernel;
+  const Kernel* kernel = nullptr;
   Configuration configuration;
   Stream stream;
   StackId stack = StackId::none;         // the launch, or where a graph's node was recorded
   StackId graph_launch = StackId::none;  // set for a graph's node
   FindingId finding = FindingId::none;   // what the launch was already reported for
+  bool is_first = false;                 // from its call site
   Moment when = 0;
-  bool is_first = false;  // from its call site
   std::uint64_t arguments_at = 0;
   Bytes argument_bytes = 0;
 };
@@ -82,6 +83,8 @@ class Timeline {
     Sequence after_all = 0;
   };
 
+  Progress& progress_of(const Stream& stream);
+  void keep(const Kernel& kernel);
   // All that new work on the stream comes after.
   [[nodiscard]] Clock clock_of(Stream stream) const;
   void finish(const Clock& clock, Sequence until);
@@ -90,7 +93,10 @@ class Timeline {
   std::vector<PastLaunch> ring_;
   Blob arguments_;
   std::uint64_t arguments_end_ = 0;
+  // The kernels in the ring. A share for each launch would cost two locked instructions.
+  std::vector<std::shared_ptr<const Kernel>> kernels_;
   std::map<Stream, Progress> streams_;
+  Memo<Stream, Progress, 4> recent_streams_;
   std::unordered_map<Handle, Clock> events_;
   bool is_marked_ = false;
 };

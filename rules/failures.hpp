@@ -36,6 +36,7 @@ class Failures {
   // The program handled a failure of `what` (a kernel or a call site), and it has now succeeded.
   void recovered(std::uint64_t what);
   void recovered_from_all();
+  [[nodiscard]] bool expects_recovery() const { return !retries_.empty(); }
   void expect_recovery(std::uint64_t what, FindingId id) { retries_.emplace(what, id); }
 
   // An allocation or the like that failed unnoticed, if there is one.

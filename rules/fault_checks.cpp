@@ -17,7 +17,7 @@ std::vector<Candidate> candidates_in(Handle context, const Timeline& timeline) {
     // With markers, each stream has only the launch that it was running.
     const Stream stream = timeline.is_marked() ? past->stream : Stream();
     const auto [site, is_new] =
-        sites.try_emplace({past->stack, past->kernel.get(), past->graph_launch, stream}, candidates.size());
+        sites.try_emplace({past->stack, past->kernel, past->graph_launch, stream}, candidates.size());
     if (is_new) candidates.push_back({*past, timeline.launch_of(*past)});
     Candidate& candidate = candidates[site->second];
     ++candidate.count;

@@ -22,10 +22,18 @@ rules::FreedUse judge_rehearsal(const Rehearsed& launch) {
 
 }  // namespace
 
-LaunchChecks::Site& LaunchChecks::site_of(const Launch& launch) {
+inline LaunchChecks::Site& LaunchChecks::site_of(const Launch& launch) {
+  const std::pair key(launch.call.stack, launch.kernel);
+  return *recent_sites_.find(key, SiteHash()(key), [&] { return &look_up_site(launch); });
+}
+
+LaunchChecks::Site& LaunchChecks::look_up_site(const Launch& launch) {
   const std::pair key(launch.call.stack, launch.kernel);
   if (const auto known = sites_.find(key); known != sites_.end()) return known->second;
-  if (sites_.size() == max_sites) sites_.clear();
+  if (sites_.size() == max_sites) {
+    sites_.clear();
+    recent_sites_.clear();
+  }
   const std::optional<Flow>& flow = context_.evidence.world.facts(*launch.kernel, launch.call.stack).flow;
   if (!flow) context_.reporter.gap("what kernels without PTX do with their arguments, unless they fault");
   return sites_[key] = {launch.kernel->shared_from_this(), flow ? roots_of(*flow, *launch.kernel) : std::vector<Root>(),
@@ -142,22 +150,31 @@ void LaunchChecks::learn_types(const Rehearsed& launch) {
   }
 }
 
+[[gnu::cold]] void LaunchChecks::refused(const Launch& launch, int result, ThreadState& thread) {
+  if (!context_.can_judge(result)) return;
+  Verdict verdict = rules::launch_limit(launch, context_.evidence);
+  if (!verdict) verdict = rules::argument_layout_mismatch(launch, context_.evidence);
+  if (verdict && context_.has_unreal_results && launch.configuration.grid.volume() == 0) verdict->level = Level::note;
+  if (verdict) context_.evidence.blame(*verdict, launch);
+  context_.settle(verdict, result, static_cast<std::uint64_t>(launch.kernel->handle), thread);
+}
+
+[[gnu::cold]] void LaunchChecks::recovered(const Kernel& kernel) {
+  Failures& failures = context_.failures;
+  // In a dry run most programs exit non-zero, over results that are missing and not over an earlier failure.
+  context_.options.dry_run ? failures.recovered_from_all()
+                           : failures.recovered(static_cast<std::uint64_t>(kernel.handle));
+  failures.recovered(static_cast<std::uint64_t>(Handle::none));  // a refused kernel that may be this one
+}
+
 void LaunchChecks::launched(const Launch& launch, int result, bool recorded, ThreadState& thread) {
   context_.went_on(thread);
-  if (!context_.can_judge(result)) return;
+  if (result != status::success) return refused(launch, result, thread);
+  if (!context_.can_judge(status::success)) [[unlikely]]
+    return;
   Model& model = context_.model;
-  const auto retried_as = static_cast<std::uint64_t>(launch.kernel->handle);
-  if (result != status::success) {
-    Verdict verdict = rules::launch_limit(launch, context_.evidence);
-    if (!verdict) verdict = rules::argument_layout_mismatch(launch, context_.evidence);
-    if (verdict && context_.has_unreal_results && launch.configuration.grid.volume() == 0) verdict->level = Level::note;
-    if (verdict) context_.evidence.blame(*verdict, launch);
-    return context_.settle(verdict, result, retried_as, thread);
-  }
-  // In a dry run most programs exit non-zero, over results that are missing and not over an earlier failure.
-  context_.options.dry_run ? context_.failures.recovered_from_all() : context_.failures.recovered(retried_as);
-  context_.failures.recovered(static_cast<std::uint64_t>(Handle::none));  // a refused kernel that may be this one
-  if (recorded) {
+  if (context_.failures.expects_recovery()) recovered(*launch.kernel);
+  if (recorded) [[unlikely]] {
     context_.evidence.world.facts(*launch.kernel, launch.call.stack);  // while its stub is on the stack
     return model.graphs.record(launch, model.memory.now());
   }

@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "common/memo.hpp"
 #include "model/reach.hpp"
 #include "rules/context.hpp"
 #include "rules/rehearsed.hpp"
@@ -41,6 +42,9 @@ class LaunchChecks {
   };
 
   Site& site_of(const Launch& launch);
+  Site& look_up_site(const Launch& launch);
+  void refused(const Launch& launch, int result, ThreadState& thread);
+  void recovered(const Kernel& kernel);
   // `node` and `graph_launch` are given for a kernel in a graph.
   FindingId judge(Site& site, const Launch& launch, const GraphKernel* node = nullptr,
                   StackId graph_launch = StackId::none);
@@ -53,6 +57,7 @@ class LaunchChecks {
   bool times_launches_ = context_.options.enabled.contains("launch-queue-full");
   std::map<std::string, KernelRow> kernels_;  // by mangled name
   std::unordered_map<std::pair<StackId, const Kernel*>, Site, SiteHash> sites_;
+  Memo<std::pair<StackId, const Kernel*>, Site, 11> recent_sites_;
 };
 
 }  // namespace cuvet

@@ -134,7 +134,7 @@ std::map<Address, std::vector<const PastLaunch*>> ThoroughChecks::buffers_launch
   std::map<Address, std::vector<const PastLaunch*>> buffers;
   std::map<const Kernel*, std::vector<Bytes>> words;
   for (const PastLaunch* past : model.timeline.newest_since(since)) {
-    const auto [known, is_new] = words.try_emplace(past->kernel.get());
+    const auto [known, is_new] = words.try_emplace(past->kernel);
     if (is_new) known->second = written_words(*past->kernel);
     const Launch launch = model.timeline.launch_of(*past);
     for (const Bytes at : known->second) {

@@ -7,9 +7,10 @@ namespace {
 
 class Timelines : public testing::Test {
  protected:
-  void launch(Stream stream, Blob arguments = {}) { timeline.add({{}, nullptr, {}, stream, arguments}); }
+  void launch(Stream stream, Blob arguments = {}) { timeline.add({{}, kernel.get(), {}, stream, arguments}); }
   std::size_t unfinished() { return timeline.unfinished({}).size(); }
 
+  std::shared_ptr<Kernel> kernel = std::make_shared<Kernel>();
   Timeline timeline;
   const Stream legacy{}, blocking{{}, Handle{10}}, independent{{}, Handle{11}};
 };
@@ -37,6 +38,26 @@ TEST_F(Timelines, SaysWhenTheRingHasWrapped) {
   launch(legacy);
   EXPECT_TRUE(timeline.lost_unfinished({}));
   EXPECT_EQ(unfinished(), Timeline::capacity);
+}
+
+TEST_F(Timelines, KeepsAKernelWhileOneOfItsLaunchesIsInTheRingAndNotMuchLonger) {
+  std::vector<std::weak_ptr<Kernel>> launched;
+  for (std::size_t i = 0; i < 5 * Timeline::capacity; ++i) {
+    launched.emplace_back(kernel = std::make_shared<Kernel>());
+    launch(legacy);
+    ASSERT_FALSE(launched[i < Timeline::capacity ? 0 : i + 1 - Timeline::capacity].expired()) << i;
+  }
+  EXPECT_TRUE(launched[2 * Timeline::capacity].expired());
+}
+
+TEST_F(Timelines, AStreamThatWasDestroyedAndComesBackIsBusyAgain) {
+  for (int life = 0; life < 2; ++life) {
+    launch(blocking);
+    EXPECT_THAT(timeline.busy_streams(), testing::ElementsAre(blocking));
+    timeline.stream_destroyed(blocking);
+    timeline.context_finished({}, timeline.now());
+    EXPECT_EQ(unfinished(), 0);
+  }
 }
 
 TEST_F(Timelines, NeverGivesOneLaunchTheArgumentsOfAnother) {
