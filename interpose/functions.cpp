@@ -49,6 +49,20 @@ void* runtime_symbol(const char* name, const char* version) {
   return found;
 }
 
+// Nsight Compute answers some dlopen calls for the driver with a library of its own, whose cuGetProcAddress still gives
+// the real driver's functions.
+void* symbol_behind_any_tool(const char* name) {
+  void* const in_front = driver_symbol(name);
+  if (process_options().dry_run) return in_front;
+  static std::atomic<void*> driver;
+  if (driver == nullptr) {
+    void* libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    driver = reinterpret_cast<decltype(&dlopen)>(dlvsym(libc, "dlopen", "GLIBC_2.34"))("libcuda.so.1", RTLD_LAZY);
+    dlerror();
+  }
+  return driver != nullptr ? real_symbol(driver, name) : in_front;
+}
+
 const Entry* resolve(unsigned index) {
   const Row& row = rows[index / 2];
   const bool second = index % 2 == 1;
@@ -67,7 +81,7 @@ const Entry* resolve(unsigned index) {
     if (entry->unmodelled) entry->real = reinterpret_cast<void*>(refuse);
   } else if (row.api == Api::driver) {
     // Another preloaded tool may stand between the export and the driver.
-    entry->real = second ? nullptr : real_symbol(RTLD_NEXT, row.name.data());
+    entry->real = second ? symbol_behind_any_tool(row.name.data()) : real_symbol(RTLD_NEXT, row.name.data());
     if (entry->real == nullptr) entry->real = driver_symbol(row.name.data());
   } else {
     entry->real = runtime_symbol(row.name.data(), second ? "libcudart.so.12" : "libcudart.so.13");
@@ -122,8 +136,9 @@ void* substitute(std::string_view name, void* address) {
   if (row == nullptr || address == nullptr) return address;
   const unsigned index = first_entry(*row);
   if (row->api == Api::driver) {
-    if (address != driver_symbol(row->name.data())) return address;
-    return stub_at(entry_at(index).real == address ? index : index + 1);
+    if (address != driver_symbol(row->name.data())) return substitute_looked_up(address);
+    if (entry_at(index).real == address) return stub_at(index);
+    return entry_at(index + 1).real == address ? stub_at(index + 1) : address;
   }
   if (address == runtime_symbol(row->name.data(), "libcudart.so.13")) return stub_at(index);
   return address == runtime_symbol(row->name.data(), "libcudart.so.12") ? stub_at(index + 1) : address;
@@ -134,17 +149,9 @@ void* substitute_looked_up(void* address) {
   static std::atomic<const Hooks*> known;  // not a guarded static: that would be a lock held across the loader's
   if (known == nullptr) {
     auto* hooks = new Hooks;
-    // Nsight Compute answers a dlopen of the driver with a library of its own, whose lookups lead past it.
-    void* libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
-    const auto open = reinterpret_cast<decltype(&dlopen)>(dlvsym(libc, "dlopen", "GLIBC_2.34"));
-    void* behind_a_tool = open("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     for (const Row& row : rows) {
       if (row.api != Api::driver || handler_for(without_stream_suffix(row.name)) == nullptr) continue;
-      void* real = driver_symbol(row.name.data());
-      if (real == nullptr) continue;
-      hooks->emplace(real, stub_at(first_entry(row) + 1));
-      if (void* behind = behind_a_tool != nullptr ? real_symbol(behind_a_tool, row.name.data()) : nullptr)
-        hooks->emplace(behind, stub_at(first_entry(row) + 1));
+      if (void* real = symbol_behind_any_tool(row.name.data())) hooks->emplace(real, stub_at(first_entry(row) + 1));
     }
     known = hooks;
   }

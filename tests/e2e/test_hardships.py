@@ -109,12 +109,13 @@ def test_the_launches_of_a_thousand_threads_are_all_counted(cuvet, program):
     assert (run.status, run.rules, run.summary["launches"]) == (0, [], 3000), run
 
 
+@pytest.mark.parametrize("opens", ["libcuda.so.1", "./libcuda.so.1"], ids=["gets the tool", "gets the driver"])
 @pytest.mark.parametrize("links_the_driver", [False, True])
-def test_behind_a_tool_that_poses_as_the_driver(cuvet, builder, tmp_path, links_the_driver):
+def test_behind_a_tool_that_poses_as_the_driver(cuvet, builder, tmp_path, links_the_driver, opens):
     source, library = "programs/tool_in_front.c", ["-shared", "-fPIC", "-Wl,-Bsymbolic"]
     (tmp_path / "libtool.so").symlink_to(builder(source, "-DTOOL", *library))
     (tmp_path / "libcuda.so.1").symlink_to(builder(source, "-DDRIVER", *library))
     preload = f"libtool.so:{cuvet.library}" + (":libcuda.so.1" if links_the_driver else "")
-    run = cuvet.execute([builder(source)], CUVET_JSON=cuvet.report, CUVET_CUPTI="no", LD_LIBRARY_PATH=tmp_path, LD_PRELOAD=preload)
+    run = cuvet.execute([builder(source), opens], CUVET_JSON=cuvet.report, CUVET_CUPTI="no", LD_LIBRARY_PATH=tmp_path, LD_PRELOAD=preload)
     assert (run.status, run.stdout, run.summary["calls"]) == (0, "the driver started\n", 1), run
     assert ("libtool.so is loaded in front of cuvet" in run.stderr) == links_the_driver, run

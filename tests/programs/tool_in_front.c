@@ -33,8 +33,8 @@ void* dlopen(const char* file, int mode) {
   return open_really(file != NULL && strcmp(file, "libcuda.so.1") == 0 ? self.dli_fname : file, mode);
 }
 #else
-int main(void) {
-  const Lookup look_up = (Lookup)dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
+int main(int argc, char** argv) {
+  const Lookup look_up = (Lookup)dlsym(dlopen(argv[argc - 1], RTLD_NOW), "cuGetProcAddress_v2");
   void* start = NULL;
   return look_up("cuInit", &start, 2000, 0, NULL) != 0 || ((int (*)(unsigned))start)(0) != 0;
 }
