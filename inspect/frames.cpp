@@ -45,7 +45,8 @@ bool belongs_to_cuda(const Frame& frame) {
 
 bool is_interpreter(const Frame& frame) {
   const std::string_view module = base_name(frame.module);
-  for (const std::string_view prefix : {"python", "libpython", "libffi", "_ctypes"}) {
+  if (module == "python") return true;
+  for (const std::string_view prefix : {"python3", "libpython3", "libffi.", "libffi-", "_ctypes."}) {
     if (module.starts_with(prefix)) return true;
   }
   return frame.function.starts_with("_Py") || frame.function.starts_with("PyObject_");

@@ -2,6 +2,7 @@
 
 import ctypes.util
 import os
+import shutil
 import signal
 import sys
 
@@ -149,7 +150,8 @@ def test_a_c_host_loads_a_plugin_that_throws_and_exits_a_thread(cuvet, builder, 
     assert (run.status, run.rules, run.summary["launches"]) == (66, ["launch-limit"], 3), run
 
 
-def test_python_frames_follow_the_native_ones(cuvet, plugin):
+def test_python_frames_follow_the_native_ones(cuvet, plugin, tmp_path):
+    plugin = shutil.copy(plugin, tmp_path / "python_ops.so")  # which is no interpreter
     script = TESTS / "programs/calls_plugin.py"
     run = cuvet(os.environ.get("TEST_PYTHON", sys.executable), script, plugin)
     first, second = ([(f["function"], f["line"]) for f in finding["stack"]] for finding in run.findings)
