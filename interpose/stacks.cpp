@@ -116,9 +116,10 @@ void Stacks::learn_shape(const Address* anchor, StackId id) {
   }
   // The shape reaches as far as the stack that it stands for, and no further.
   const RawStack whole = frames(id);
-  const auto found = std::ranges::search(shape, whole, {}, &StackShapes::Frame::return_address);
-  if (found.empty()) return;
-  shape.erase(found.end(), shape.end());
+  const auto found = std::search(shape.begin(), shape.end(), whole.begin(), whole.end(),
+                                 [](const StackShapes::Frame& frame, Address a) { return frame.return_address == a; });
+  if (found == shape.end()) return;
+  shape.erase(found + std::ssize(whole), shape.end());
   const std::lock_guard lock(mutex_);
   shapes_.learn(id, std::move(shape));
 }
