@@ -50,7 +50,7 @@ int Supervisor::run(const std::string& path, char** arguments) {
   for (const int s : taken_signals) sigaddset(&taken, s);
   sigprocmask(SIG_BLOCK, &taken, &before);
   signals_ = Descriptor(signalfd(-1, &taken, SFD_CLOEXEC));
-  struct sigaction action = {};
+  struct sigaction action = {};  // it also replaces an ignored SIGCHLD, which would lose the program's status
   action.sa_sigaction = hand_to_main_thread;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   std::array<struct sigaction, NSIG> inherited{};

@@ -62,8 +62,10 @@ void launch(Intercepted& hook, Handle function, const Configuration& configurati
   const Call call = hook.call();
   const Stream queue = hook.stream(stream.value_or(nullptr));
   const bool recorded = !stream || hook.is_capturing(queue);
-  if (!recorded) session.count(&Counts::launches);
-  if (!recorded) wait_for_launches_at_exit();
+  if (!recorded) {
+    session.count(&Counts::launches);
+    wait_for_launches_at_exit();
+  }
   if (function == Handle::none || result == CUDA_ERROR_INVALID_HANDLE) [[unlikely]]
     return;
 
