@@ -28,6 +28,12 @@ def cuvet(prefix, tmp_path):
     return Cuvet(prefix, tmp_path)
 
 
+@pytest.fixture(params=["default", "thorough"])
+def in_both_modes(cuvet, request):
+    if request.param == "thorough":
+        cuvet.variables["CUVET_THOROUGH"] = "1"
+
+
 @pytest.fixture(scope="session")
 def packages(prefix, tmp_path_factory):
     if not (prefix / "CPackConfig.cmake").exists():

@@ -145,6 +145,7 @@ def plugin(builder, request):
     return builder("programs/plugin.cu", "-g", "-cudart", request.param)
 
 
+@pytest.mark.usefixtures("in_both_modes")
 def test_a_c_host_loads_a_plugin_that_throws_and_exits_a_thread(cuvet, builder, plugin):
     run = cuvet(builder("programs/plugin_host.c"), plugin)
     assert (run.status, run.rules, run.summary["launches"]) == (66, ["launch-limit"], 3), run
@@ -161,12 +162,14 @@ def test_python_frames_follow_the_native_ones(cuvet, plugin, tmp_path):
     assert run.findings[0]["stack"][1]["file"] == str(script)
 
 
+@pytest.mark.usefixtures("in_both_modes")
 def test_a_program_built_with_address_sanitizer(cuvet, builder):
     program = builder("programs/scenarios.cu", "-g", "-Xcompiler", "-fsanitize=address")
     assert cuvet(program, "round_trip", ASAN_OPTIONS="detect_leaks=0").status == 0
     assert cuvet(program, "oversized", ASAN_OPTIONS="detect_leaks=0").rules == ["launch-limit"]
 
 
+@pytest.mark.usefixtures("in_both_modes")
 def test_a_program_on_jemalloc(cuvet, scenarios):
     jemalloc = ctypes.util.find_library("jemalloc") or pytest.skip("no jemalloc")
     run = cuvet(scenarios, "round_trip", LD_PRELOAD=jemalloc)

@@ -44,7 +44,7 @@ def torch_extension(builder, monkeypatch):
 def test_same_results_no_finding_and_cuptis_count(prefix, builder, tmp_path, name, package, allocator):
     folder_of(package)
     command = [sys.executable, TESTS / "programs/frameworks.py", name]
-    counting = {"CUDA_INJECTION64_PATH": kernel_counter(builder), "KERNEL_COUNT": tmp_path / "count"}
+    counter = kernel_counter(builder)
 
     def run(mode):
         (tmp_path / mode).mkdir()
@@ -52,22 +52,24 @@ def test_same_results_no_finding_and_cuptis_count(prefix, builder, tmp_path, nam
         cuvet.variables = {"PYTORCH_CUDA_ALLOC_CONF": allocator, "XLA_PYTHON_CLIENT_PREALLOCATE": "false", "NCCL_SOCKET_IFNAME": "lo"}
         if mode == "native":
             return cuvet.execute(command)
-        return cuvet("--thorough", *command) if mode == "thorough" else cuvet(*command, **counting)
+        flags = ["--thorough"] if mode == "thorough" else []
+        return cuvet(*flags, *command, CUDA_INJECTION64_PATH=counter, KERNEL_COUNT=tmp_path / mode / "count")
 
     native, default, thorough = ThreadPoolExecutor().map(run, ["native", "default", "thorough"])
     print(native, default, thorough, sep="\n")
     assert native.status == 0 and native.stdout
-    for checked in (default, thorough):
+    for mode, checked in {"default": default, "thorough": thorough}.items():
         assert (checked.status, checked.stdout, checked.rules) == (0, native.stdout, [])
         assert "checking is off" not in checked.stderr
-    counted = max(map(int, (tmp_path / "count").read_text().split()))
-    assert sum(summary["launches"] for summary in default.of_type("summary")) == counted > 0
+        counted = max(map(int, (tmp_path / mode / "count").read_text().split()))
+        assert sum(summary["launches"] for summary in checked.of_type("summary")) == counted > 0
 
 
 def places(finding):
     return [(Path(frame["file"]).name, frame["line"]) for frame in finding["stack"] if frame["file"]]
 
 
+@pytest.mark.usefixtures("in_both_modes")
 def test_a_mistake_in_a_cupy_raw_kernel(cuvet):
     folder_of("cupy")
     run = cuvet(sys.executable, MISTAKES, "cupy")
@@ -77,6 +79,7 @@ def test_a_mistake_in_a_cupy_raw_kernel(cuvet):
     assert "--> framework_mistakes.py" in run.stderr
 
 
+@pytest.mark.usefixtures("in_both_modes")
 def test_a_mistake_in_a_pytorch_extension(cuvet, builder, monkeypatch):
     run = cuvet(sys.executable, MISTAKES, "pytorch", torch_extension(builder, monkeypatch))
     print(run)
@@ -104,6 +107,7 @@ def test_inside_torchrun(cuvet, builder):
     ],
     ids=["compute-sanitizer", "ncu"],
 )
+@pytest.mark.usefixtures("in_both_modes")
 def test_beside_another_tool(cuvet, builder, tool, its_own_words, cuvet_first, runtime):
     shutil.which(tool[0]) or pytest.skip(f"no {tool[0]}")
     program = [builder("programs/scenarios.cu", "-g", *runtime), "ends_with_a_failed_launch"]
@@ -115,6 +119,7 @@ def test_beside_another_tool(cuvet, builder, tool, its_own_words, cuvet_first, r
 
 
 @pytest.mark.parametrize("runtime", [[], ["-cudart", "shared"]], ids=["static", "shared"])
+@pytest.mark.usefixtures("in_both_modes")
 def test_under_cuda_gdb(cuvet, builder, runtime):
     shutil.which("cuda-gdb") or pytest.skip("no cuda-gdb")
     program = [builder("programs/scenarios.cu", "-g", *runtime), "ends_with_a_failed_launch"]

@@ -37,6 +37,7 @@ def test_libraries_run_without_a_finding(cuvet, builder, source):
 
 
 @pytest.mark.skipif(importlib.util.find_spec("torch") is None, reason="no PyTorch")
+@pytest.mark.usefixtures("in_both_modes")
 def test_pytorch_trains_and_its_profiler_counts_the_same_launches(cuvet):
     run = cuvet(sys.executable, TESTS / "programs/torch_step.py", "--profile")
     assert (run.status, run.rules) == (0, []), run
