@@ -1,8 +1,25 @@
 #include "model/timeline.hpp"
 
+#include <emmintrin.h>
+
 #include <algorithm>
 
 namespace cuvet {
+namespace {
+
+// Kilobytes that are read only after a fault would push the program's own data out of the cache.
+[[gnu::noinline]] void copy_past_the_cache(std::span<const std::uint8_t> from, std::uint8_t* to) {
+  constexpr std::size_t line = 64;
+  const std::size_t head = std::min(-raw(address_of(to)) % line, from.size());
+  const std::size_t tail = from.size() - (from.size() - head) % line;
+  std::copy_n(from.data(), head, to);
+  for (std::size_t at = head; at < tail; at += sizeof(__m128i))
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(&from[at])));
+  std::copy_n(from.data() + tail, from.size() - tail, to + tail);
+  _mm_sfence();
+}
+
+}  // namespace
 
 inline Timeline::Progress& Timeline::progress_of(const Stream& stream) {
   return *recent_streams_.find(stream, static_cast<std::uint64_t>(stream.handle), [&] { return &streams_[stream]; });
@@ -41,7 +58,11 @@ void Timeline::keep(const Kernel& kernel) {
   const Bytes offset = arguments_end_ % argument_capacity;
   if (arguments_.size() < offset + size) [[unlikely]]
     arguments_.resize(std::min(offset + size + 4096, argument_capacity));
-  std::copy(launch.arguments.begin(), launch.arguments.end(), arguments_.data() + offset);
+  if (size < 1024) {
+    std::copy(launch.arguments.begin(), launch.arguments.end(), arguments_.data() + offset);
+  } else {
+    copy_past_the_cache(launch.arguments, arguments_.data() + offset);
+  }
 
   entry.sequence = launch.kernel->last_launch = ++now_;
   entry.kernel = launch.kernel;
@@ -60,7 +81,8 @@ void Timeline::keep(const Kernel& kernel) {
   prefetch_lines<5>(arguments_.data() + arguments_end_ % argument_capacity);
   progress.queued = progress.launched > progress.finished ? progress.queued + 1 : 1;
   progress.launched = now_;
-  if (streams_.size() > 1) stream_used(launch.stream);
+  if (launch.stream.handle != Stream::legacy) ordered_context_.reset();
+  stream_used(launch.stream);
   return entry;
 }
 
@@ -77,6 +99,7 @@ void Timeline::stream_created(Stream stream, bool blocking) {
   if (progress.launched <= progress.finished) progress.finished = now_;
   progress.blocking = blocking;
   progress.destroyed = false;
+  ordered_context_.reset();
 }
 
 void Timeline::stream_destroyed(Stream stream) {
@@ -108,11 +131,11 @@ Timeline::Clock Timeline::clock_of(Stream stream) const {
   return clock;
 }
 
-void Timeline::stream_used(Stream stream) {
-  if (stream.handle != Stream::legacy) return;
-  Clock& after = streams_[stream].after;
+void Timeline::order_after_blocking_streams(Stream legacy) {
+  ordered_context_ = legacy.context;
+  Clock& after = streams_[legacy].after;
   for (const auto& [other, progress] : streams_) {
-    if (other == stream || other.context != stream.context || !progress.blocking) continue;
+    if (other == legacy || other.context != legacy.context || !progress.blocking) continue;
     if (progress.launched > progress.finished) after[other] = progress.launched;
     for (const auto& [earlier, launch] : progress.after) after[earlier] = std::max(after[earlier], launch);
   }
@@ -133,6 +156,7 @@ void Timeline::stream_waits_for(Stream stream, Handle event) {
     const auto other = streams_.find(entry.first);
     return other == streams_.end() || other->second.finished >= entry.second;
   });
+  ordered_context_.reset();
   stream_used(stream);
 }
 

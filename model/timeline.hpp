@@ -42,7 +42,9 @@ class Timeline {
   // The stream waits for something that no hook sees, which may come after any launch so far.
   void stream_waits_for_unknown(Stream stream) { streams_[stream].after_all = now_; }
   // Work on the legacy default stream orders all blocking streams.
-  void stream_used(Stream stream);
+  void stream_used(Stream stream) {
+    if (stream.handle == Stream::legacy && stream.context != ordered_context_) order_after_blocking_streams(stream);
+  }
   void event_destroyed(Handle event) { events_.erase(event); }
 
   // `until` is the time at which the program began to wait.
@@ -85,6 +87,7 @@ class Timeline {
 
   Progress& progress_of(const Stream& stream);
   void keep(const Kernel& kernel);
+  void order_after_blocking_streams(Stream legacy);
   // All that new work on the stream comes after.
   [[nodiscard]] Clock clock_of(Stream stream) const;
   void finish(const Clock& clock, Sequence until);
@@ -96,6 +99,7 @@ class Timeline {
   // The kernels in the ring. A share for each launch would cost two locked instructions.
   std::vector<std::shared_ptr<const Kernel>> kernels_;
   std::map<Stream, Progress> streams_;
+  std::optional<Handle> ordered_context_;  // its legacy stream has been used since any other stream changed
   Memo<Stream, Progress, 4> recent_streams_;
   std::unordered_map<Handle, Clock> events_;
   bool is_marked_ = false;

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 namespace cuvet {
 namespace {
 
@@ -83,10 +85,33 @@ TEST_F(Timelines, WaitingForAStreamFinishesWhatThatStreamWaitedFor) {
 
 TEST_F(Timelines, BlockingStreamsAreOrderedOnlyThroughTheDefaultStream) {
   const Stream other{{}, Handle{12}};
-  launch(blocking);
+  for (int time = 0; time < 2; ++time) {
+    launch(blocking);
+    EXPECT_EQ(timeline.not_ordered_before(other, 9).size(), 1);
+    timeline.stream_used(legacy);
+    EXPECT_EQ(timeline.not_ordered_before(other, 9).size(), 0);
+  }
+}
+
+TEST_F(Timelines, TheDefaultStreamPassesOnWhatABlockingStreamHasComeToWaitFor) {
+  const Stream other{{}, Handle{12}};
+  timeline.stream_created(independent, false);
+  launch(independent);
+  timeline.event_recorded(Handle{5}, independent);
+  timeline.stream_used(legacy);
+  timeline.stream_waits_for(blocking, Handle{5});
   EXPECT_EQ(timeline.not_ordered_before(other, 9).size(), 1);
   timeline.stream_used(legacy);
   EXPECT_EQ(timeline.not_ordered_before(other, 9).size(), 0);
+}
+
+TEST_F(Timelines, KeepsArgumentsOfEverySizeAtEveryAlignment) {
+  for (std::size_t size = 950; size < 1250; ++size) {
+    Blob arguments(size);
+    std::iota(arguments.begin(), arguments.end(), static_cast<std::uint8_t>(size));
+    launch(legacy, arguments);
+    ASSERT_THAT(timeline.launch_of(*timeline.newest_since(0)[0]).arguments, testing::ElementsAreArray(arguments));
+  }
 }
 
 TEST_F(Timelines, AMarkerLeavesTheOneLaunchThatWasRunning) {
