@@ -190,9 +190,22 @@ struct FindRuntime {
   void serialize(auto& archive) { archive(inside); }
 };
 
+// That runtime's cudaLaunchKernel, if nothing in the file can call it but the stubs of `<<<>>>`.
+struct FindStubLauncher {
+  struct Launcher {
+    Address start{};
+    Bytes size = 0;
+    Address get_version{};  // cudaRuntimeGetVersion
+    void serialize(auto& archive) { archive(start, size, get_version); }
+  };
+  using Reply = std::optional<Launcher>;
+  Address inside{};
+  void serialize(auto& archive) { archive(inside); }
+};
+
 using Request = std::variant<SetFiles, AddScriptFrames, Replay, Draft, Publish, Foresee, AddNote, Gap, Finish, Demangle,
                              ReadResultUse, AddImage, ReadKernel, Rehearse, ReadLayout, FindLocals, FindGlobal,
-                             NewestCode, DescribeCode, FindRuntime>;
+                             NewestCode, DescribeCode, FindRuntime, FindStubLauncher>;
 
 }  // namespace message
 }  // namespace cuvet

@@ -8,10 +8,13 @@
 
 #include "common/log.hpp"
 #include "cupti/locate.hpp"
+#include "cupti/stub_launches.hpp"
 #include "interpose/runtime_tap.hpp"
 
 namespace cuvet::cupti {
 namespace {
+
+constexpr CUpti_CallbackId launch_id = CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000;
 
 struct Tap {
   void* library;
@@ -50,11 +53,15 @@ void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   Session* session = Session::current();
   if (data.callbackSite == CUPTI_API_ENTER) {
     std::atomic<const RuntimeTraits*>& traits = t.traits.at(id);
-    if (traits == nullptr) traits = new RuntimeTraits(RuntimeTraits::of(data.functionName));
+    if (traits == nullptr) {
+      stub_launches::runtime_function_used(data.functionName);
+      traits = new RuntimeTraits(RuntimeTraits::of(data.functionName));
+    }
     if (traits.load()->role == RuntimeTraits::Role::plumbing) {
       t.enable(0, t.subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);  // each `<<<>>>` makes such calls
       return;
     }
+    if (id == launch_id && !stub_launches::callback.admit()) return;
     ++open_calls;
     if (runtime_tap::enter(*traits, static_cast<const Word*>(data.functionParams), true) &&
         traits.load()->needs_stack && session != nullptr) {
@@ -69,12 +76,8 @@ void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   --open_calls;
   const int result = *static_cast<const int*>(data.functionReturnValue);
   if (runtime_tap::needs_stack(result) && session != nullptr) capture(t, *session);
-  runtime_tap::leave(result);
-  // They stay on: turning them off again could race with another thread's failure.
-  if (this_thread.state.unfetched != 0 && !t.watches_last_error) {
-    watch_last_error(t, true);
-    t.watches_last_error = true;
-  }
+  leave(result);
+  if (id == launch_id) stub_launches::callback.leave();
 }
 
 void CUPTIAPI callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -144,6 +147,24 @@ void start(Session& session) {
 }
 
 bool is_blind() { return blind; }
+
+const RuntimeTraits* announced_launch() {
+  const Tap* t = tap;
+  return t != nullptr ? t->traits[launch_id].load() : nullptr;
+}
+
+void enable_launch_callback(bool on) {
+  if (const Tap* t = tap) t->enable(on ? 1 : 0, t->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, launch_id);
+}
+
+void leave(int result) {
+  runtime_tap::leave(result);
+  // They stay on: turning them off again could race with another thread's failure.
+  if (Tap* t = tap; this_thread.state.unfetched != 0 && t != nullptr && !t->watches_last_error) {
+    watch_last_error(*t, true);
+    t->watches_last_error = true;
+  }
+}
 
 bool is_claim(std::string_view name) { return name == "cuptiSubscribe" || name == "cuptiSubscribe_v2"; }
 

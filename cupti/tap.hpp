@@ -6,6 +6,7 @@
 namespace cuvet {
 
 class Session;
+struct RuntimeTraits;
 
 namespace cupti {
 
@@ -14,6 +15,11 @@ void start(Session& session);
 
 // Whether the program has a static runtime whose calls go unseen.
 bool is_blind();
+
+// For stub_launches: the traits of a cudaLaunchKernel that CUPTI has announced, its callback, and the end of a call.
+const RuntimeTraits* announced_launch();
+void enable_launch_callback(bool on);
+void leave(int result);
 
 // Whether `name` is a function by which a profiler claims CUPTI, which serves one subscriber.
 bool is_claim(std::string_view name);

@@ -11,6 +11,7 @@
 #include "inspect/rehearsal.hpp"
 #include "inspect/result_use.hpp"
 #include "inspect/signature.hpp"
+#include "inspect/static_runtime.hpp"
 #include "inspect/variables.hpp"
 
 namespace cuvet {
@@ -107,6 +108,9 @@ class Server {
     return DeviceImage(bytes_of(space_, m.image)).describe(m.device);
   }
   message::FindRuntime::Reply answer(const message::FindRuntime& m) { return find_runtime(space_, m.inside); }
+  message::FindStubLauncher::Reply answer(const message::FindStubLauncher& m) {
+    return find_stub_launcher(space_, m.inside);
+  }
 
   ptx::Module* ptx_of(const message::KernelName& kernel) {
     std::optional<DeviceImage>& code = images_[kernel.image].code;

@@ -34,6 +34,4 @@ class AddressSpace {
   std::map<std::string, Binary> binaries_;
 };
 
-message::FindRuntime::Reply find_runtime(AddressSpace& space, Address inside);
-
 }  // namespace cuvet

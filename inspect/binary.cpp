@@ -11,13 +11,17 @@ namespace {
 constexpr Dwfl_Callbacks callbacks = {dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
                                       dwfl_offline_section_address, nullptr};
 
+std::string_view name_of(Elf* elf, const GElf_Shdr& section) {
+  std::size_t names = 0;
+  const char* name = elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, section.sh_name) : nullptr;
+  return name != nullptr ? name : "";
+}
+
 // Objects in a section of the program's own naming are often read together, from __start_x to __stop_x.
 bool is_data_section(Elf* elf, GElf_Word index) {
   GElf_Shdr header;
-  std::size_t names = 0;
-  if (gelf_getshdr(elf_getscn(elf, index), &header) == nullptr || elf_getshdrstrndx(elf, &names) != 0) return false;
-  const char* found = elf_strptr(elf, names, header.sh_name);
-  const std::string_view name = found != nullptr ? found : "";
+  if (gelf_getshdr(elf_getscn(elf, index), &header) == nullptr) return false;
+  const std::string_view name = name_of(elf, header);
   return name == ".data" || name == ".bss" || name == ".rodata" || name == ".data.rel.ro" || name == ".lbss" ||
          name == ".ldata" || name == ".lrodata";
 }
@@ -64,6 +68,21 @@ std::span<const std::uint8_t> Binary::bytes_at(std::uint64_t address) const {
     }
   }
   return {};
+}
+
+std::vector<Section> Binary::sections() const {
+  GElf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(module_, &bias);
+  std::vector<Section> all;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || (header.sh_flags & SHF_ALLOC) == 0 || header.sh_type == SHT_NOBITS)
+      continue;
+    const std::span<const std::uint8_t> rest = bytes_at(header.sh_addr);
+    all.push_back({name_of(elf, header), header.sh_addr, rest.first(std::min(rest.size(), header.sh_size)),
+                   (header.sh_flags & SHF_EXECINSTR) != 0});
+  }
+  return all;
 }
 
 const std::vector<Symbol>& Binary::symbols() {

@@ -89,6 +89,7 @@ constexpr HandlerRow rows[] = {
     {"cuModuleLoadFatBinary", typed<load<const void*, image_at>>},
     {"cuLibraryLoadData", typed<load<const void*, image_at>>},
     {"cuLibraryLoadFromFile", typed<load<const char*, image_in_file>>},
+    {"cuLibraryGetKernel", nullptr},  // a runtime's failures in it must be seen
     {"cuLibraryGetModule", typed<module_of_library>},
     {"cuKernelGetFunction", typed<function_of_kernel>},
     {"cuModuleUnload", typed<destroy>},

@@ -28,6 +28,14 @@ foreach(sample "ptx;-ptx" "cubin;-cubin" "fatbin;-fatbin" "lz4.fatbin;-fatbin;--
                      COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -arch=sm_90 ${sample} ${kernels} -o samples/sample.${suffix})
   list(APPEND samples samples/sample.${suffix})
 endforeach()
+set(launches ${CMAKE_CURRENT_SOURCE_DIR}/programs/launch_references.cu)
+foreach(sample "stubs" "call;-DCALL" "address;-DADDRESS" "table;-DTABLE" "fixed_address;-DADDRESS;-Xcompiler=-fno-pie,-no-pie"
+        "fixed_table;-DTABLE;-Xcompiler=-fno-pie,-no-pie" "large_model;-DCALL;-Xcompiler=-mcmodel=large" "stripped;-Xlinker=-s")
+  list(POP_FRONT sample suffix)
+  add_custom_command(OUTPUT samples/launches.${suffix} DEPENDS ${launches} VERBATIM
+                     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O2 ${sample} ${launches} -o samples/launches.${suffix})
+  list(APPEND samples samples/launches.${suffix})
+endforeach()
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/samples)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp rules/*.cpp)
