@@ -23,7 +23,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(cmake/Dependencies.cmake)
 include(cmake/Generated.cmake)
 
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-ffunction-sections;-fdata-sections>"
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-ffunction-sections;-fdata-sections;-fno-plt>"
                     "$<$<BOOL:${CUVET_WERROR}>:-Werror>")
 add_link_options(-Wl,--gc-sections)
 if(CUVET_SANITIZE)

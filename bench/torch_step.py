@@ -1,5 +1,10 @@
-"""A training step so small that launches bound it, timed as timing.hpp does. 0 steps is one operation."""
+"""A training step so small that launches bound it, timed as timing.hpp does. 0 steps is one operation.
 
+With `one-core` before the count, all threads share a core once they are warm. That takes out the time that they need to
+wake each other, and most of the noise.
+"""
+
+import os
 import sys
 import time
 
@@ -18,12 +23,16 @@ def train(steps: int) -> None:
             model(inputs).square().mean().backward()
             optimiser.step()
         torch.cuda.synchronize()
-        print(1e6 * (time.perf_counter() - start) / steps, flush=True)
+        took = time.perf_counter() - start
+        if "one-core" in sys.argv:
+            for thread in os.listdir("/proc/self/task"):
+                os.sched_setaffinity(int(thread), [max(os.sched_getaffinity(0))])
+        print(1e6 * took / steps, flush=True)
         if not sys.stdin.readline():
             return
 
 
-count = int(sys.argv[1])
+count = int(sys.argv[-1])
 if count > 0:
     train(count)
 else:

@@ -15,11 +15,8 @@ constexpr int oldest_runtime = 13'000, newest_runtime = 13'029;
 // A short program does not pay for the search of its code.
 constexpr unsigned launches_before_deciding = 256;
 
-constexpr RuntimeTraits traits{"cudaLaunchKernel", RuntimeTraits::Role::launch, true};
-
 std::atomic<unsigned> launches, initialisations;
-message::FindStubLauncher::Launcher launcher;
-std::atomic<Address> driver_call_site;  // where cudaLaunchKernel calls the driver; set after `launcher`
+message::FindStubLauncher::Launcher launcher;  // set before the driver's call site
 
 // Returns why the callback is needed, or nothing.
 std::string_view obstacle(Session& session, Address site) {
@@ -39,11 +36,19 @@ std::string_view obstacle(Session& session, Address site) {
 
 [[gnu::cold]] void decide(Session& session, Address site) {
   if (const std::string_view why = obstacle(session, site); !why.empty()) return keep_callback(why);
-  driver_call_site = site;
+  watched.driver_call_site = site;
   callback.turn_off();
   // This runs before CUPTI's own clean-up, after which the callback could not be turned on.
   std::atexit([] { keep_callback("the program is ending"); });
   log::info("CUPTI's launch callback is off");
+}
+
+[[gnu::cold]] void count_launch(Intercepted& hook) {
+  if (!hook.entry().name.starts_with("cuLaunchKernel")) return;
+  const bool is_settled = callback.is_kept_on();
+  if (!is_settled && ++launches != launches_before_deciding) return;
+  watched.counted = nullptr;
+  if (!is_settled) decide(*hook.session, hook.return_address());
 }
 
 [[gnu::cold]] void look_at_call_outside_runtime(std::string_view name) {
@@ -54,6 +59,7 @@ std::string_view obstacle(Session& session, Address site) {
 }  // namespace
 
 constinit CallbackSwitch callback(enable_launch_callback);
+constinit Watched watched;
 
 void keep_callback(std::string_view why) {
   if (callback.is_kept_on() || Session::current() == nullptr) return;
@@ -70,12 +76,10 @@ void runtime_function_used(std::string_view name) {
 [[gnu::hot]] bool stand_in(Intercepted& hook) {
   ThreadTap& thread = this_thread;
   if (thread.runtime_depth > 0) {
-    const bool is_announced_launch =
-        !callback.is_kept_on() && hook.entry().kernel_at && thread.runtime == announced_launch();
-    if (is_announced_launch && ++launches == launches_before_deciding) decide(*hook.session, hook.return_address());
+    if (is_counted(*thread.runtime)) count_launch(hook);
     return false;
   }
-  if (hook.return_address() != driver_call_site.load(std::memory_order_acquire) || is_blind()) {
+  if (!is_driver_call_site(hook.return_address()) || is_blind()) {
     if (!callback.is_kept_on()) look_at_call_outside_runtime(hook.entry().name);
     return false;
   }

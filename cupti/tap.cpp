@@ -49,14 +49,23 @@ void watch_last_error(Tap& t, bool on) {
   });
 }
 
+// At the first call of a function, which several threads may make at once.
+[[gnu::cold]] void meet(std::atomic<const RuntimeTraits*>& traits, CUpti_CallbackId id, std::string_view name) {
+  stub_launches::runtime_function_used(name);
+  const auto* made = new RuntimeTraits(RuntimeTraits::of(name));
+  if (const RuntimeTraits* none = nullptr; !traits.compare_exchange_strong(none, made)) {
+    delete made;
+  } else if (id == launch_id) {
+    stub_launches::watched.counted = made;
+  }
+}
+
 void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   Session* session = Session::current();
   if (data.callbackSite == CUPTI_API_ENTER) {
     std::atomic<const RuntimeTraits*>& traits = t.traits.at(id);
-    if (traits == nullptr) {
-      stub_launches::runtime_function_used(data.functionName);
-      traits = new RuntimeTraits(RuntimeTraits::of(data.functionName));
-    }
+    if (traits == nullptr) [[unlikely]]
+      meet(traits, id, data.functionName);
     if (traits.load()->role == RuntimeTraits::Role::plumbing) {
       t.enable(0, t.subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);  // each `<<<>>>` makes such calls
       return;
@@ -147,11 +156,6 @@ void start(Session& session) {
 }
 
 bool is_blind() { return blind; }
-
-const RuntimeTraits* announced_launch() {
-  const Tap* t = tap;
-  return t != nullptr ? t->traits[launch_id].load() : nullptr;
-}
 
 void enable_launch_callback(bool on) {
   if (const Tap* t = tap) t->enable(on ? 1 : 0, t->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, launch_id);

@@ -6,7 +6,6 @@
 namespace cuvet {
 
 class Session;
-struct RuntimeTraits;
 
 namespace cupti {
 
@@ -16,8 +15,7 @@ void start(Session& session);
 // Whether the program has a static runtime whose calls go unseen.
 bool is_blind();
 
-// For stub_launches: the traits of a cudaLaunchKernel that CUPTI has announced, its callback, and the end of a call.
-const RuntimeTraits* announced_launch();
+// For stub_launches: the callback of cudaLaunchKernel, and the end of a call.
 void enable_launch_callback(bool on);
 void leave(int result);
 

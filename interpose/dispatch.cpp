@@ -1,4 +1,5 @@
-// Where every stub leads.
+#include "interpose/dispatch.hpp"
+
 #include <dlfcn.h>
 #include <link.h>
 
@@ -13,25 +14,16 @@
 namespace cuvet {
 namespace {
 
-[[gnu::noinline]] void capture_runtime_stack(const Address* return_slot) {
-  Session* session = Session::current() != nullptr ? Session::current() : Session::start();
-  if (session != nullptr) this_thread.runtime_stack = session->stacks.capture_from(return_slot);
-}
-
 [[gnu::always_inline]] inline void runtime_call(Intercepted& hook) {
   const RuntimeTraits& traits = hook.entry().traits;
-  const auto capture = [slot = hook.return_slot()] { capture_runtime_stack(slot); };
   if (runtime_tap::enter(traits, hook.registers(), false) && traits.needs_stack) {
     if (traits.launches() && Session::current() != nullptr) {
       this_thread.runtime_return_slot = hook.return_slot();
     } else {
-      guarded(capture);
+      runtime_tap::capture_stack(hook.return_slot());
     }
   }
-  const int result = hook.forward_here();
-  if (runtime_tap::needs_stack(result)) [[unlikely]]
-    guarded(capture);
-  guarded([result] { runtime_tap::leave(result); });
+  runtime_tap::leave_hook(hook.forward_here(), hook.return_slot());
 }
 
 // Asking for a version or a message does not, and leaves a child of this process free to.
@@ -61,14 +53,6 @@ Failure::Caller caller_of(const Intercepted& hook) {
   session.locked([&] { session.failed(failure); });
 }
 
-// A framework runs enough code between two launches to push cuvet's tables out of the cache. They come back while
-// the driver works.
-[[gnu::always_inline]] inline void prefetch_for_launch(const Intercepted& hook) {
-  hook.session->prefetch_kernel(hook.argument<Handle>(*hook.entry().kernel_at));
-  const Address* anchor = this_thread.runtime_depth > 0 ? this_thread.runtime_return_slot : hook.return_slot();
-  if (anchor != nullptr) hook.session->stacks.prefetch(anchor);
-}
-
 [[gnu::always_inline]] inline void driver_call(Intercepted& hook) {
   const Entry& entry = hook.entry();
   hook.session = Session::current();
@@ -77,8 +61,6 @@ Failure::Caller caller_of(const Intercepted& hook) {
   ++this_thread.driver_depth;
   bool stands_in = false;
   if (hook.session != nullptr) guarded([&] { stands_in = cupti::stub_launches::stand_in(hook); });
-  if (entry.kernel_at && hook.session != nullptr) prefetch_for_launch(hook);
-  if (entry.forwards_first) hook.forward_here();
   if (hook.session != nullptr) [[likely]] {
     guarded([&] {
       if (entry.handler != nullptr) entry.handler(hook);
@@ -150,7 +132,6 @@ const HandlerRow* handler_for(std::string_view name) {
 
 }  // namespace cuvet
 
-// `result_already` is given if the real call has been made.
 extern "C" [[gnu::hot]] cuvet::Word cuvet_dispatch(unsigned index, cuvet::Word* registers, const cuvet::Word* frame,
                                                    const int* result_already) noexcept {
   using namespace cuvet;

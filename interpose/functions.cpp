@@ -11,7 +11,13 @@
 #include "interpose/loaded_files.hpp"
 #include "interpose/startup.hpp"
 
-extern "C" [[gnu::visibility("hidden")]] char cuvet_stubs[];
+// A row of the table in stubs.S, which has one for each entry. Its places are distances from the row.
+struct StubRow {
+  std::int32_t code;
+  std::int32_t cell;  // for its shortcut; 0 if it has none
+  enum class Shortcut : std::int32_t { none, real_function, entry } shortcut;
+};
+extern "C" [[gnu::visibility("hidden")]] const StubRow cuvet_stubs[];
 
 namespace cuvet {
 namespace {
@@ -28,7 +34,11 @@ constexpr Row rows[] = {
 #include "generated/functions.inc"
 };
 
-void* stub_at(std::size_t index) { return cuvet_stubs + 16 * index; }
+void* place_in(const StubRow& stub, std::int32_t distance) {
+  return reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(&stub) + distance);
+}
+
+void* stub_at(std::size_t index) { return place_in(cuvet_stubs[index], cuvet_stubs[index].code); }
 
 const Row* row_named(std::string_view name) {
   const Row* row =
@@ -67,13 +77,12 @@ const Entry* resolve(unsigned index) {
   const Row& row = rows[index / 2];
   const bool second = index % 2 == 1;
   const std::string_view plain = without_stream_suffix(row.name);
-  auto* entry = new Entry{
-      .api = row.api, .looked_up = row.api == Api::driver && second, .per_thread = plain != row.name, .name = row.name};
-  if (const HandlerRow* found = row.api == Api::driver ? handler_for(plain) : nullptr) {
-    entry->handler = found->handler;
-    entry->kernel_at = found->kernel_at;
-    entry->forwards_first = found->kernel_at && !process_options().enabled.contains("launch-queue-full");
-  }
+  auto* entry = new Entry{.api = row.api,
+                          .looked_up = row.api == Api::driver && second,
+                          .per_thread = plain != row.name,
+                          .index = index,
+                          .name = row.name};
+  if (const HandlerRow* found = row.api == Api::driver ? handler_for(plain) : nullptr) entry->handler = found->handler;
   entry->traits =
       row.api == Api::runtime ? RuntimeTraits::of(row.name) : RuntimeTraits{plain.substr(0, plain.find('_'))};
   if (process_options().dry_run) {
@@ -92,26 +101,30 @@ const Entry* resolve(unsigned index) {
   return entry;
 }
 
-// The real function, unless every call of it needs the dispatcher. stubs.S says which functions take a shortcut.
-void* shortcut_for(const Entry& entry) {
+// Lets the stub bypass the dispatcher, unless every call needs that.
+void open_shortcut(const Entry& entry) {
+  const StubRow& stub = cuvet_stubs[entry.index];
   const Options& options = process_options();
+  const bool is_launch = stub.shortcut == StubRow::Shortcut::entry;
   const bool success_matters = options.enabled.contains("unchecked-call") || options.debug == "trace";
-  return entry.unmodelled || success_matters ? nullptr : entry.real;
+  const bool launch_needs_more = options.thorough || options.enabled.contains("launch-queue-full");
+  if (stub.cell == 0 || entry.real == nullptr || entry.unmodelled || success_matters ||
+      (is_launch && launch_needs_more))
+    return;
+  std::atomic_ref(*static_cast<const void**>(place_in(stub, stub.cell))) =
+      is_launch ? static_cast<const void*>(&entry) : entry.real;
 }
 
 }  // namespace
 
 std::atomic<const Entry*> entries[2 * std::size(rows)];
-extern "C" {
-std::atomic<void*> cuvet_shortcuts[std::size(entries)];
-}
 
 // Threads that race here make equal entries.
 const Entry& resolve_entry(unsigned index) {
   const int saved = errno;
   const Entry* entry = resolve(index);
   entries[index] = entry;
-  cuvet_shortcuts[index] = shortcut_for(*entry);
+  open_shortcut(*entry);
   errno = saved;
   return *entry;
 }

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "model/status.hpp"
@@ -43,11 +42,10 @@ struct RuntimeTraits {
 struct alignas(64) Entry {
   Api api = Api::driver;
   bool looked_up = false;
-  bool per_thread = false;                     // stream 0 is the thread's default stream
-  bool forwards_first = true;                  // the real call comes before the handler
-  bool unmodelled = false;                     // by the stand-in of a dry run
-  std::optional<std::uint8_t> kernel_at = {};  // the position of a launch's kernel among its arguments
-  void* real = nullptr;                        // null if the library lacks the function
+  bool per_thread = false;  // stream 0 is the thread's default stream
+  bool unmodelled = false;  // by the stand-in of a dry run
+  unsigned index = 0;       // as `entry_at` takes it
+  void* real = nullptr;     // null if the library lacks the function
   Handler handler = nullptr;
   RuntimeTraits traits = {};  // of a driver function, only the name
   std::string_view name = {};

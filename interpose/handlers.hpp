@@ -11,8 +11,6 @@ namespace cuvet {
 struct HandlerRow {
   std::string_view name;
   Handler handler;
-  // For a launch, whose handler does nothing before the real call: the position of the kernel among the arguments.
-  std::optional<std::uint8_t> kernel_at = {};
 };
 
 // Calls `function` with the leading arguments of the intercepted call, in the types that it declares.

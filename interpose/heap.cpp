@@ -78,7 +78,7 @@ constinit thread_local const void* const* trial_frame [[gnu::tls_model("initial-
 }
 
 // Kept out of `free`, whose usual path then needs no frame.
-[[gnu::noinline]] void free_slowly(void* block) noexcept {
+[[gnu::noinline, gnu::hot]] void free_slowly(void* block) noexcept {
   forget(block);
   next().free(block);
 }
@@ -118,6 +118,8 @@ void start() {
 }
 
 bool is_recording() { return recording; }
+
+void use_huge_pages() { records.use_huge_pages(); }
 
 std::optional<HeapBlock> find(Address address, bool confirm) {
   const std::optional<HeapBlock> block = recording ? records.find(address) : std::nullopt;
@@ -165,7 +167,7 @@ CUVET_EXPORT void* memalign(std::size_t alignment, std::size_t size) noexcept {
   return recorded(next().memalign(alignment, size), size, RETURN_ADDRESS_SLOT);
 }
 
-CUVET_EXPORT int posix_memalign(void** memptr, std::size_t alignment, std::size_t size) noexcept {
+CUVET_EXPORT [[gnu::hot]] int posix_memalign(void** memptr, std::size_t alignment, std::size_t size) noexcept {
   const int result = next().posix_memalign(memptr, alignment, size);
   if (result == 0) recorded(*memptr, size, RETURN_ADDRESS_SLOT);
   return result;

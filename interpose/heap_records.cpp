@@ -1,12 +1,16 @@
 #include "interpose/heap_records.hpp"
 
+#include <linux/mman.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 
 namespace cuvet {
 namespace {
+
+constexpr std::size_t page = 4096, huge_page = std::size_t{2} << 20;
 
 void* reserve(std::size_t size) {
   const int saved = errno;
@@ -29,13 +33,33 @@ bool SparseTable<Slot>::start(unsigned granule_bits) {
 template <class Slot>
 Slot* SparseTable<Slot>::make(std::uint64_t granule) {
   if (Slot* slot = find(granule)) return slot;
-  constexpr std::size_t leaf_bytes = sizeof(Slot) << leaf_bits;
-  auto* leaf = static_cast<Slot*>(granule >> leaf_bits < leaves_ ? reserve(leaf_bytes) : nullptr);
-  if (leaf == nullptr) return nullptr;
-  Slot* none = nullptr;
-  if (!directory_[granule >> leaf_bits].compare_exchange_strong(none, leaf)) munmap(leaf, leaf_bytes);
+  void* reserved = granule >> leaf_bits < leaves_ ? reserve(leaf_bytes + huge_page) : nullptr;
+  if (reserved == nullptr) return nullptr;
+  auto* leaf = reinterpret_cast<Slot*>(static_cast<char*>(reserved) + -raw(address_of(reserved)) % huge_page);
+  if (Slot* none = nullptr; !directory_[granule >> leaf_bits].compare_exchange_strong(none, leaf)) {
+    munmap(reserved, leaf_bytes + huge_page);
+  } else if (const std::size_t number = leaves_made_++; number < first_leaves_.size()) {
+    first_leaves_[number] = leaf;
+  }
   return find(granule);
 }
+
+template <class Slot>
+void SparseTable<Slot>::use_huge_pages() const {
+  for (Slot* leaf : first_leaves_) {
+    for (std::size_t at = 0; leaf != nullptr && at < leaf_bytes; at += huge_page) {
+      char* start = reinterpret_cast<char*>(leaf) + at;
+      std::array<unsigned char, huge_page / page> resident = {};
+      mincore(start, huge_page, resident.data());
+      if (4 * std::count(resident.begin(), resident.end(), 1) < std::ssize(resident)) continue;
+      // The first lets the kernel do it in its own time, and the second, from Linux 6.1 on, does it now.
+      madvise(start, huge_page, MADV_HUGEPAGE);
+      madvise(start, huge_page, MADV_COLLAPSE);
+    }
+  }
+}
+
+void HeapRecords::use_huge_pages() const { small_.use_huge_pages(); }
 
 bool HeapRecords::start() {
   bool started = small_.start(small_bits);
@@ -57,7 +81,7 @@ std::size_t HeapRecords::number_of(Address site) {
   return no_site;
 }
 
-void HeapRecords::add_slowly(Address start, Bytes size, Address site, Bytes footprint) noexcept {
+[[gnu::hot]] void HeapRecords::add_slowly(Address start, Bytes size, Address site, Bytes footprint) noexcept {
   const HeapBlock block{start, size, site};
   if (is_small(footprint)) {
     if (SmallSlot* slot = small_.make(raw(block.start) >> small_bits))
@@ -65,7 +89,9 @@ void HeapRecords::add_slowly(Address start, Bytes size, Address site, Bytes foot
     return;
   }
   const unsigned tier = tier_of(footprint);
-  LargeSlot* slot = large_[tier].make(raw(block.start) >> shift(tier));
+  const std::uint64_t granule = raw(block.start) >> shift(tier);
+  LargeSlot* slot = large_[tier].find(granule);
+  if (slot == nullptr) slot = large_[tier].make(granule);
   if (slot == nullptr) return;
   if (tier == large_tiers - 1 && footprint > largest_) largest_ = footprint;
   const std::uint64_t offset = raw(block.start) & ((1ULL << shift(tier)) - 1);
@@ -73,7 +99,7 @@ void HeapRecords::add_slowly(Address start, Bytes size, Address site, Bytes foot
   slot->place.store(block.size << offset_bits | offset >> 4, std::memory_order_relaxed);
 }
 
-void HeapRecords::remove_large(Address start, Bytes footprint) noexcept {
+[[gnu::hot]] void HeapRecords::remove_large(Address start, Bytes footprint) noexcept {
   const unsigned tier = tier_of(footprint);
   if (LargeSlot* slot = large_[tier].find(raw(start) >> shift(tier))) slot->place.store(0, std::memory_order_relaxed);
 }

@@ -77,12 +77,7 @@ class Intercepted {
     return in_runtime ? Call{thread.runtime->name, Api::runtime, stack_}
                       : Call{entry_.traits.name, Api::driver, stack_};
   }
-  [[nodiscard, gnu::always_inline]] Stream stream(CUstream handle) const {
-    const Handle context = session->driver.current_context();
-    if (handle == CU_STREAM_PER_THREAD || (handle == nullptr && this_thread.per_thread_call))
-      return own_stream(context);
-    return {context, handle == nullptr ? Stream::legacy : handle_of(handle)};
-  }
+  [[nodiscard]] Stream stream(CUstream handle) const { return session->stream(handle, this_thread.per_thread_call); }
   [[nodiscard]] bool is_capturing(const Stream& stream) const {
     return session->captures.load(std::memory_order_relaxed) != 0 && ask_if_capturing(stream);
   }
@@ -102,7 +97,6 @@ class Intercepted {
     return reinterpret_cast<Word (*)(decltype(Word{i})...)>(entry_.real)(argument<Word>(i)...);
   }
   int forward_apart();
-  [[nodiscard]] static Stream own_stream(Handle context);
   [[nodiscard]] bool ask_if_capturing(const Stream& stream) const;
 
   const Entry& entry_;

@@ -1,5 +1,4 @@
-#include "interpose/handlers.hpp"
-#include "interpose/startup.hpp"
+#include "interpose/launch_recording.hpp"
 #include "interpose/thorough.hpp"
 
 namespace cuvet {
@@ -24,66 +23,24 @@ Packed unpack(void** extra) {
   return packed;
 }
 
-// Writes every byte of `into`, which has the size of the kernel's parameters.
-[[gnu::always_inline]] inline void gather(const std::vector<Slot>& slots, void** parameters, void** extra,
-                                          std::span<std::uint8_t> into) {
-  if (parameters == nullptr) {
-    const Packed packed = unpack(extra);
-    const std::size_t given = packed.data != nullptr ? std::min(into.size(), packed.size.value_or(0)) : 0;
-    std::fill(std::copy_n(packed.data, given, into.begin()), into.end(), 0);
-    return;
-  }
-  std::uint8_t* end = into.data();
-  for (const Slot slot : slots) {
-    std::uint8_t* to = into.data() + slot.offset;
-    if (end < to) std::fill(end, to, 0);
-    end = to + slot.size;
-    // Most parameters are pointers, and a copy of a constant size is one instruction.
-    const void* from = *parameters++;
-    slot.size == 8   ? std::memcpy(to, from, 8)
-    : slot.size == 4 ? std::memcpy(to, from, 4)
-                     : std::memcpy(to, from, slot.size);
-  }
-}
-
-[[gnu::noinline]] std::uint64_t microseconds_of_real_call(Intercepted& hook) {
+std::uint64_t microseconds_of_real_call(Intercepted& hook) {
   const auto began = std::chrono::steady_clock::now();
   hook.forward();
   return static_cast<std::uint64_t>((std::chrono::steady_clock::now() - began) / std::chrono::microseconds(1));
 }
 
-// The arguments are read after the call: only if it succeeded are they known to be readable.
-[[gnu::hot]] void launch(Intercepted& hook, Handle function, Launch&& event, std::optional<CUstream> stream,
-                         void** parameters, void** extra) {
+void launch(Intercepted& hook, Handle function, Launch&& event, std::optional<CUstream> stream, void** parameters,
+            void** extra) {
   Session& session = *hook.session;
   this_thread.reached_driver = true;
-  if (session.times_launches) [[unlikely]]
-    event.microseconds = microseconds_of_real_call(hook);
+  if (session.times_launches) event.microseconds = microseconds_of_real_call(hook);
   const int result = hook.forward();
   event.call = hook.call();
-  session.checker.launches().prefetch(event.call.stack, function);
   event.stream = hook.stream(stream.value_or(nullptr));
   const bool recorded = !stream || hook.is_capturing(event.stream);
-  if (!recorded) {
-    session.count(&Counts::launches);
-    wait_for_launches_at_exit();
-  }
-  if (function == Handle::none || result == CUDA_ERROR_INVALID_HANDLE) [[unlikely]]
-    return;
-
-  session.locked([&] {
-    const Kernel* kernel = event.kernel = session.kernel(function);
-    if (kernel == nullptr) [[unlikely]]
-      return;
-    const Bytes size = result == CUDA_SUCCESS ? kernel->parameter_bytes() : 0;
-    if (session.argument_buffer.size() < size) [[unlikely]]
-      session.argument_buffer.resize(size);
-    const std::span arguments(session.argument_buffer.data(), size);
-    if (result == CUDA_SUCCESS) gather(kernel->slots, parameters, extra, arguments);
-    event.arguments = arguments;
-    if (extra != nullptr) event.packed_size = packed_size(extra);
-    session.checker.launches().launched(event, result, recorded, this_thread.state);
-  });
+  if (!recorded) count_launch(session);
+  if (function == Handle::none || result == CUDA_ERROR_INVALID_HANDLE) return;
+  record_launch(session, function, event, parameters, extra, result, recorded);
   if (session.thorough && result == CUDA_SUCCESS && !recorded) thorough::after_launch(hook, event.stream);
 }
 
@@ -110,9 +67,9 @@ void unmodelled(Intercepted& hook) {
 }
 
 constexpr HandlerRow rows[] = {
-    {"cuLaunchKernel", typed<plain>, 0},
-    {"cuLaunchKernelEx", typed<extended>, 1},
-    {"cuLaunchCooperativeKernel", typed<cooperative>, 0},
+    {"cuLaunchKernel", typed<plain>},
+    {"cuLaunchKernelEx", typed<extended>},
+    {"cuLaunchCooperativeKernel", typed<cooperative>},
     {"cuLaunch", unmodelled},
     {"cuLaunchGrid", unmodelled},
     {"cuLaunchGridAsync", unmodelled},
@@ -133,7 +90,7 @@ Configuration configuration_of(const CUDA_KERNEL_NODE_PARAMS& p) {
   return {{p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}, p.sharedMemBytes};
 }
 
-Configuration configuration_of(const CUlaunchConfig& p) {
+[[gnu::hot]] Configuration configuration_of(const CUlaunchConfig& p) {
   Configuration c{{p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}, p.sharedMemBytes};
   for (const CUlaunchAttribute& attribute : std::span(p.attrs, p.attrs != nullptr ? p.numAttrs : 0)) {
     const CUlaunchAttributeValue& value = attribute.value;
@@ -145,6 +102,12 @@ Configuration configuration_of(const CUlaunchConfig& p) {
 }
 
 std::optional<Bytes> packed_size(void** extra) { return unpack(extra).size; }
+
+void gather_packed(void** extra, std::span<std::uint8_t> into) {
+  const Packed packed = unpack(extra);
+  const std::size_t given = packed.data != nullptr ? std::min(into.size(), packed.size.value_or(0)) : 0;
+  std::fill(std::copy_n(packed.data, given, into.begin()), into.end(), 0);
+}
 
 Blob gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra) {
   Blob arguments(total_size(slots));

@@ -32,6 +32,7 @@ class ProcessWorld final : public World {
   }
 
   // Mappings change between calls, so a snapshot serves one event.
+  [[nodiscard]] bool has_snapshot() const { return map_.has_value(); }
   void end_event() { map_.reset(); }
 
   std::optional<Allocation> ask_driver(Address address) override {

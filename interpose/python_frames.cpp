@@ -62,13 +62,13 @@ PythonFrames::PythonFrames() {
     obstacle_ = text("Python frames: this build of Python {} is not known", version.substr(0, version.find(' ')));
 }
 
-template <class Visit>
-void PythonFrames::walk(unsigned depth, Visit visit) const {
+template <bool trusted, class Visit>
+[[gnu::always_inline]] inline void PythonFrames::walk(unsigned depth, Visit visit) const {
   // An interpreter that is shutting down frees the states of the threads that still run.
-  if (layout_ == nullptr || is_initialised_() == 0) return;
+  if (layout_ == nullptr || is_initialised_() == 0) [[unlikely]]
+    return;
   const Layout& at = *layout_;
-  const bool trusted = proven_.load(std::memory_order_relaxed);
-  const auto can_read = [trusted](const char* object, Bytes last) {
+  const auto can_read = [](const char* object, Bytes last) {
     return object != nullptr &&
            (trusted || (is_readable(address_of(object)) && is_readable(address_of(object + last))));
   };
@@ -84,7 +84,8 @@ void PythonFrames::walk(unsigned depth, Visit visit) const {
     if (at.owner != 0 && field<std::uint8_t>(frame, at.owner) >= first_internal_owner) continue;
     const auto* code =
         reinterpret_cast<const char*>(field<std::uintptr_t>(frame, at.code) & ~std::uintptr_t{3});  // less its tag
-    if (!can_read(code, at.name) || field<const void*>(code, type_of_object) != code_type_) return;
+    if (!can_read(code, at.name) || field<const void*>(code, type_of_object) != code_type_) [[unlikely]]
+      return;
     visit(code, at.owner == 0 ? 2 * field<int>(frame, at.instruction)
                               : static_cast<int>(field(frame, at.instruction) - (code + at.bytecode)));
     ++seen;
@@ -92,9 +93,10 @@ void PythonFrames::walk(unsigned depth, Visit visit) const {
   if (!trusted && seen > 0) proven_ = true;
 }
 
-[[gnu::hot]] std::uint64_t PythonFrames::fingerprint(unsigned depth) const {
+template <bool trusted>
+[[gnu::always_inline]] inline std::uint64_t PythonFrames::hash_frames(unsigned depth) const {
   std::uint64_t hash = 0;
-  walk(depth, [&](const char* code, int offset) {
+  walk<trusted>(depth, [&](const char* code, int offset) {
     // A freed code object's address may come back with other names.
     const std::uint64_t names =
         field<std::uint64_t>(code, layout_->file) + 3 * field<std::uint64_t>(code, layout_->name);
@@ -102,6 +104,12 @@ void PythonFrames::walk(unsigned depth, Visit visit) const {
       hash = std::rotl((hash ^ word) * 0x9E37'79B9'7F4A'7C15, 29);
   });
   return hash;
+}
+
+[[gnu::hot]] std::uint64_t PythonFrames::fingerprint(unsigned depth) const {
+  if (proven_.load(std::memory_order_relaxed)) [[likely]]
+    return hash_frames<true>(depth);
+  return hash_frames<false>(depth);
 }
 
 std::string PythonFrames::text_of(void* unicode) const {
@@ -115,10 +123,11 @@ std::string PythonFrames::text_of(void* unicode) const {
 
 std::vector<ScriptFrame> PythonFrames::read(unsigned depth) const {
   std::vector<ScriptFrame> frames;
-  walk(depth, [&](const char* code, int offset) {
+  const auto add = [&](const char* code, int offset) {
     frames.push_back({text_of(field<void*>(code, layout_->name)), text_of(field<void*>(code, layout_->file)),
                       static_cast<unsigned>(std::max(line_of_(code, offset), 0))});
-  });
+  };
+  proven_ ? walk<true>(depth, add) : walk<false>(depth, add);
   return frames;
 }
 

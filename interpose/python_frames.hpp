@@ -24,9 +24,12 @@ class PythonFrames {
  private:
   struct Layout;
 
-  // Calls `visit` with each frame's code object and the byte offset of its instruction.
-  template <class Visit>
+  // Calls `visit` with each frame's code object and the byte offset of its instruction. Unless the layout is
+  // `trusted`, each read is tested first.
+  template <bool trusted, class Visit>
   void walk(unsigned depth, Visit visit) const;
+  template <bool trusted>
+  [[nodiscard]] std::uint64_t hash_frames(unsigned depth) const;
   [[nodiscard]] std::string text_of(void* unicode) const;
 
   const Layout* layout_ = nullptr;

@@ -90,12 +90,25 @@ void Session::failed(const Failure& failure) {
   checker.failed(failure, this_thread.state);
 }
 
-void Session::count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n) {
+void Session::tidy_and_unlock() {
+  world.end_event();
+  const Stop stop = std::exchange(remote.stop, {});
+  unlock();
+  if (stop) stop.carry_out();
+}
+
+Handle Session::own_stream() {
+  static std::atomic<std::uint64_t> next = std::uint64_t{1} << 63;
+  if (this_thread.own_stream == Handle::none) this_thread.own_stream = Handle{next++};
+  return this_thread.own_stream;
+}
+
+std::uint64_t Session::count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n) {
   auto& counts = remote.mailbox().counts;
   const std::size_t shared = counts.size() - 1;
   const std::size_t index = counting_threads_ < shared ? std::min(counting_threads_++, shared) : shared;
   if (index != shared) this_thread.counts = &counts[index];
-  counts[index].*which += n;
+  return counts[index].*which += n;
 }
 
 const Kernel* Session::look_up(Handle handle) {

@@ -1,12 +1,11 @@
 // All that cuvet keeps in a process that uses CUDA. It is made on first use and never destroyed.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
 
+#include "common/brief_lock.hpp"
 #include "common/memo.hpp"
 #include "interpose/process_world.hpp"
 #include "rules/checker.hpp"
@@ -64,26 +63,54 @@ class Session {
   // Writes the summary. Returns whether a finding reached --fail-on.
   static bool finish(Ending ending);
 
-  // Runs `work` with the lock held. Never make one of the program's CUDA calls inside it.
+  // Holds the lock. Never make one of the program's CUDA calls meanwhile.
+  class Guard {
+   public:
+    [[gnu::always_inline]] explicit Guard(Session& session) : session_(session) {
+      session.lock_.lock();
+      this_thread.in_cuvet = true;
+    }
+    Guard(const Guard&) = delete;
+    Guard& operator=(const Guard&) = delete;
+    [[gnu::always_inline]] ~Guard() {
+      if (session_.remote.stop || session_.world.has_snapshot()) [[unlikely]] {
+        session_.tidy_and_unlock();
+      } else {
+        session_.unlock();
+      }
+    }
+
+   private:
+    Session& session_;
+  };
   template <class Work>
   [[gnu::always_inline]] auto locked(Work work) {
     const Guard guard(*this);
     return work();
   }
 
-  // For the summary. It needs no lock.
-  void count(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n = 1) {
+  // For the summary. It needs no lock. Returns the count so far of this thread, and of any that share its counts.
+  std::uint64_t count(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n = 1) {
     if (this_thread.counts == nullptr) [[unlikely]]
       return count_slowly(which, n);
     std::atomic<std::uint64_t>& counter = this_thread.counts->*which;
-    counter.store(counter.load(std::memory_order_relaxed) + n, std::memory_order_relaxed);
+    const std::uint64_t total = counter.load(std::memory_order_relaxed) + n;
+    counter.store(total, std::memory_order_relaxed);
+    return total;
+  }
+
+  // The stream that this thread means by `handle`. In a `per_thread` call, null is its own.
+  [[nodiscard, gnu::always_inline]] Stream stream(CUstream handle, bool per_thread) const {
+    const Handle context = driver.current_context();
+    if (handle == CU_STREAM_PER_THREAD || (per_thread && handle == nullptr)) [[unlikely]]
+      return {context, own_stream(), true};
+    return {context, handle == nullptr ? Stream::legacy : handle_of(handle)};
   }
 
   // With the lock held. Null if the driver cannot describe the kernel.
   const Kernel* kernel(Handle handle) {
     return recent_kernels_.find(handle, static_cast<std::uint64_t>(handle), [&] { return look_up(handle); });
   }
-  void prefetch_kernel(Handle handle) const { recent_kernels_.prefetch(static_cast<std::uint64_t>(handle)); }
   void forget_kernels() {
     kernels_.clear();
     recent_kernels_.clear();
@@ -100,6 +127,7 @@ class Session {
   const bool audits_calls = options.enabled.contains("unchecked-call");
   const bool times_launches = options.enabled.contains("launch-queue-full");
   const bool thorough = options.thorough;
+  std::atomic<bool> waits_at_exit = false;
   std::atomic<int> captures = 0;  // begun and not known to have ended
   const Driver driver;
   Stacks stacks;
@@ -116,29 +144,18 @@ class Session {
   std::unordered_map<Address, Address> symbols;  // the device address of each host-side symbol
 
  private:
-  struct Guard {
-    explicit Guard(Session& s) : session(s) {
-      pthread_mutex_lock(&session.mutex_);
-      this_thread.in_cuvet = true;
-    }
-    ~Guard() {
-      session.world.end_event();
-      const Stop stop = std::exchange(session.remote.stop, {});
-      this_thread.in_cuvet = false;
-      pthread_mutex_unlock(&session.mutex_);
-      if (stop) [[unlikely]]
-        stop.carry_out();
-    }
-    Session& session;
-  };
-
   Session();
-  void count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n);
-  const Kernel* look_up(Handle handle);
+  void unlock() {
+    this_thread.in_cuvet = false;
+    lock_.unlock();
+  }
+  [[gnu::cold]] void tidy_and_unlock();
+  [[gnu::cold]] std::uint64_t count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n);
+  [[gnu::cold]] static Handle own_stream();
+  [[gnu::cold]] const Kernel* look_up(Handle handle);
 
   static inline std::atomic<Session*> current_;
-  // It spins before it sleeps: a launch holds it for far less time than a sleep takes.
-  pthread_mutex_t mutex_ = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+  BriefLock lock_;
   std::atomic<std::size_t> counting_threads_ = 0;
   pid_t pid_;
   std::unordered_map<Handle, std::shared_ptr<const Kernel>> kernels_;

@@ -11,22 +11,6 @@ constexpr std::size_t max_shapes = 8192, max_chain = 64, max_counted = 16384;
 
 }  // namespace
 
-[[gnu::hot]] StackId StackShapes::recall(const Address* anchor) const {
-  // Innermost first: each place is read only once the frame that holds it is known to be there.
-  const auto is_in_place = [anchor](const Shape& shape) {
-    // NOLINTNEXTLINE(readability-use-anyofallof): that unrolls into more cache lines
-    for (const PackedFrame frame : shape.frames) {
-      if (anchor[frame.distance] != frame.return_address) return false;
-    }
-    return true;
-  };
-  for (const Shape* shape = chains_[chain_of(anchor)].load(std::memory_order_acquire); shape != nullptr;
-       shape = shape->next) {
-    if (shape->anchor == anchor && is_in_place(*shape)) return shape->id;
-  }
-  return StackId::none;
-}
-
 bool StackShapes::has_become_a_habit(const Address* anchor, StackId id) {
   if (shapes_ == max_shapes) return false;
   if (repeats_.size() == max_counted) repeats_.clear();

@@ -8,13 +8,11 @@
 #include <memory_resource>
 #include <span>
 
-#include "common/prefetch.hpp"
 #include "model/types.hpp"
 
 namespace cuvet {
 
-// An anchor is the place of the innermost return address that matters. The caller serialises all but `recall` and
-// `prefetch`.
+// An anchor is the place of the innermost return address that matters. The caller serialises all but `recall`.
 class StackShapes {
  public:
   struct Frame {
@@ -23,10 +21,13 @@ class StackShapes {
   };
 
   // None if no known stack is in place.
-  [[nodiscard]] StackId recall(const Address* anchor) const;
-  // Starts to bring what `recall` will read into the cache.
-  void prefetch(const Address* anchor) const {
-    prefetch_lines<6>(chains_[chain_of(anchor)].load(std::memory_order_relaxed));
+  [[nodiscard, gnu::always_inline]] StackId recall(const Address* anchor) const {
+    for (const Shape* shape = chains_[chain_of(anchor)].load(std::memory_order_acquire); shape != nullptr;
+         shape = shape->next) {
+      if (shape->anchor == anchor && is_in_place(*shape)) [[likely]]
+        return shape->id;
+    }
+    return StackId::none;
   }
 
   // Learning a shape is slow, so a stack must first come up often. True just once for each.
@@ -47,6 +48,16 @@ class StackShapes {
     StackId id;
     unsigned behind;  // in its chain
   };
+
+  // Innermost first: each place is read only once the frame that holds it is known to be there.
+  static bool is_in_place(const Shape& shape) {
+    // NOLINTNEXTLINE(readability-use-anyofallof): that unrolls into more cache lines
+    for (const PackedFrame& frame : shape.frames) {
+      if (shape.anchor[frame.distance] != frame.return_address) [[unlikely]]
+        return false;
+    }
+    return true;
+  }
 
   static constexpr unsigned chain_bits = 12;
   static std::size_t chain_of(const Address* anchor) {

@@ -36,8 +36,11 @@ class Stacks {
     return python.is_present() ? with_script(native) : native;
   }
 
-  // Makes a capture that comes a little later cheaper.
-  void prefetch(const Address* anchor) const { shapes_.prefetch(anchor); }
+  // The same, if it needs no unwinding; else none.
+  [[gnu::always_inline]] StackId recall(const Address* anchor) {
+    const StackId native = shapes_.recall(anchor);
+    return python.is_present() && native != StackId::none ? with_script(native) : native;
+  }
 
   // This thread's frames with their registers, from here or from where a signal struck. It is slow.
   [[nodiscard]] std::vector<message::LiveFrame> live_frames(void* signal_context = nullptr) const;
@@ -63,7 +66,7 @@ class Stacks {
   StackId unwind(const Address* anchor, const Chooser& choose);
   std::span<const Address> return_addresses(std::span<Address> buffer) const;
   void learn_shape(const Address* anchor, StackId id);
-  StackId add_script(StackId native, std::uint64_t key);
+  [[gnu::cold]] StackId add_script(StackId native, std::uint64_t key);
   StackId add(std::span<const Address> frames);
 
   const Unwinder* unwinder_;

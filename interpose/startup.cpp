@@ -151,9 +151,8 @@ const Installation& installation() {
   return *found;
 }
 
-[[gnu::hot]] void wait_for_launches_at_exit() {
-  static std::atomic_flag registered;
-  if (!registered.test() && !registered.test_and_set()) std::atexit(wait_for_launches);
+void wait_for_launches_at_exit(Session& session) {
+  if (!session.waits_at_exit.exchange(true)) std::atexit(wait_for_launches);
 }
 
 }  // namespace cuvet

@@ -1,6 +1,6 @@
-// One export for every function of the driver and the runtime. Each has two entries, 16 bytes apart, that put
-// 2 * row + variant in r11d and join in one routine, unless they have a shortcut. functions.hpp says what the variants
-// are.
+// One export for every function of the driver and the runtime. Each has two entries, numbered 2 * row + variant, that
+// put their number in r11d and join in one routine, unless they have a shortcut. functions.hpp says what the variants
+// are, and functions.cpp reads the table of entries and fills the cells of the shortcuts.
         .text
         .set    row, 0
 .macro  export name
@@ -15,25 +15,25 @@
         jmp     enter_hook
 .endm
 
-// Leaves the real function in r10, or goes to label 3 while there is no shortcut.
-.macro  find_shortcut index
-        mov     cuvet_shortcuts + 8 * (\index)(%rip), %r10
+// Leaves what the cell holds in r10, or goes to label 3 while it is empty.
+.macro  find_shortcut cell
+        mov     \cell(%rip), %r10
         test    %r10, %r10
         jz      3f
 .endm
 
 // It only prepares a <<<>>>.
-.macro  plumbing index
-        find_shortcut \index
+.macro  plumbing index, cell
+        find_shortcut \cell
         jmp     *%r10
 3:      dispatch \index
 .endm
 
 // It takes no argument on the stack, changes nothing that cuvet models, and makes no call that cuvet does. A framework
 // makes a dozen of these for each launch, and one that succeeds is only counted. session.hpp fixes the offsets.
-.macro  query index
+.macro  query index, cell
         .cfi_startproc
-        find_shortcut \index
+        find_shortcut \cell
         push    %rax
         .cfi_adjust_cfa_offset 8
         call    *%r10
@@ -54,64 +54,92 @@
         .cfi_endproc
 .endm
 
-// The entry, and `symbol` if it is given. The functions that have shortcuts lie together, apart from their entries.
-.macro  entry name, variant, symbol
-        .set    is_plumbing, 0
-        .set    is_query, 0
-.irp    other, __cudaPushCallConfiguration, __cudaPopCallConfiguration
-.ifc    \name, \other
-        .set    is_plumbing, 1
-.endif
-.endr
-.irp    other, cudaGetDevice, cudaGetLastError, cudaPeekAtLastError, cuCtxGetCurrent, cuCtxGetDevice, \
-               cuDevicePrimaryCtxGetState
-.ifc    \name, \other
-        .set    is_query, 1
-.endif
-.endr
+// It has a function in quick_launches.cpp, which takes the Entry in xmm0.
+.macro  launch index, cell, function
+        find_shortcut \cell
+        movq    %r10, %xmm0
+        jmp     \function
+3:      dispatch \index
+.endm
+
+.macro  begin code, symbol
         .balign 16
+\code:
 .ifnb   \symbol
-.if     is_plumbing || is_query
-        endbr64
-        jmp     .Lshortcut\@
-        .pushsection .text.hot, "ax", @progbits
-        .balign 64
-.Lshortcut\@:
         export  \symbol
+.endif
         endbr64
-.if     is_query
-        query   (2*row+\variant)
+.endm
+
+.macro  table_row code, cell, shortcut
+        .pushsection .rodata.stubs, "a", @progbits
+9:      .long   \code - 9b, \cell - 9b, \shortcut
+        .popsection
+.endm
+
+// Makes the entry with the macro `kind`, if `name` is among `names`. The code of all such lies together, as do the cells.
+.macro  shortcut_for name, index, symbol, kind, function, names:vararg
+.irp    other, \names
+.ifc    \name, \other
+        .set    has_shortcut, 1
+        .pushsection .bss.cells, "aw", @nobits
+.Lcell\@:
+        .zero   8
+        .section .text.hot, "ax", @progbits
+        begin   .Lshortcut\@, \symbol
+.ifb    \function
+        \kind   \index, .Lcell\@
+        table_row .Lshortcut\@, .Lcell\@, 1
 .else
-        plumbing (2*row+\variant)
+        \kind   \index, .Lcell\@, \function
+        table_row .Lshortcut\@, .Lcell\@, 2
 .endif
         .popsection
-        .exitm
 .endif
-        export  \symbol
+.endr
+.endm
+
+// The entry, and `symbol` if it is given.
+.macro  entry name, index, symbol
+        .set    has_shortcut, 0
+        shortcut_for \name, \index, \symbol, plumbing, , __cudaPushCallConfiguration, __cudaPopCallConfiguration
+        shortcut_for \name, \index, \symbol, query, , cudaGetDevice, cudaGetLastError, cudaPeekAtLastError, \
+                     cuCtxGetCurrent, cuCtxGetDevice, cuDevicePrimaryCtxGetState
+        shortcut_for \name, \index, \symbol, launch, cuvet_quick_launch, cuLaunchKernel, cuLaunchKernel_ptsz
+        shortcut_for \name, \index, \symbol, launch, cuvet_quick_launch_ex, cuLaunchKernelEx, cuLaunchKernelEx_ptsz
+        shortcut_for \name, \index, \symbol, launch, cuvet_quick_runtime_launch, __cudaLaunchKernel, \
+                     __cudaLaunchKernel_ptsz, cudaLaunchKernel, cudaLaunchKernel_ptsz, cudaLaunchKernelExC, \
+                     cudaLaunchKernelExC_ptsz
+.if     !has_shortcut
+        begin   .Lentry\@, \symbol
+        dispatch \index
+        table_row .Lentry\@, 9b, 0
 .endif
-        endbr64
-        dispatch (2*row+\variant)
 .endm
 
 .macro  driver name
-        entry   \name, 0, \name
-        entry   \name, 1
+        entry   \name, (2*row), \name
+        entry   \name, (2*row+1)
         .set    row, row + 1
 .endm
 
 // Versioned as the real ones are, so that a process with runtimes 12 and 13 keeps each caller with its own.
 .macro  runtime name
-        entry   \name, 0, cuvet_13_\name
+        entry   \name, (2*row), cuvet_13_\name
         .symver cuvet_13_\name, \name@libcudart.so.13, remove
-        entry   \name, 1, cuvet_12_\name
+        entry   \name, (2*row+1), cuvet_12_\name
         .symver cuvet_12_\name, \name@libcudart.so.12, remove
         .set    row, row + 1
 .endm
 
-        .balign 16
+        .section .bss.cells, "aw", @nobits
+        .balign 64
+        .section .rodata.stubs, "a", @progbits
+        .balign 4
         .globl  cuvet_stubs
         .hidden cuvet_stubs
 cuvet_stubs:
+        .text
 #define CUVET_DRIVER(name) driver name
 #define CUVET_RUNTIME(name) runtime name
 #include "generated/functions.inc"

@@ -17,7 +17,8 @@ void Contents::write(Bytes offset, Bytes size, std::span<const std::uint8_t> byt
   if (written.pieces() >= max_pieces) written.add(0, ~Bytes{0});
 
   // A pointer is often patched into a struct after the struct was copied: the rest of the older upload stands.
-  for (auto at = uploads.begin(); at != uploads.end() && at->first < offset + size;) {
+  for (auto at = uploads.lower_bound(offset - std::min(offset, Upload::max_bytes));
+       at != uploads.end() && at->first < offset + size;) {
     const Bytes start = at->first, end = start + at->second.bytes.size();
     if (end <= offset) {
       ++at;

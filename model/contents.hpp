@@ -1,6 +1,7 @@
 // What is known of the bytes in one allocation.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>

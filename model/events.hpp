@@ -29,6 +29,12 @@ struct Configuration {
 };
 
 struct Launch {
+  Launch() = default;
+  // GCC would first clear an aggregate of this size, with a slow string instruction.
+  Launch(const Call& by, const Kernel* of, const Configuration& as, const Stream& on = {},
+         std::span<const std::uint8_t> with = {})
+      : call(by), kernel(of), configuration(as), stream(on), arguments(with) {}
+
   Call call;
   const Kernel* kernel = nullptr;  // borrowed: whatever outlasts the event takes a share
   Configuration configuration;

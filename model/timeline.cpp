@@ -7,9 +7,14 @@
 namespace cuvet {
 namespace {
 
+constexpr Bytes line = 64, most_cached = 1024;
+
+void prefetch(Address start, Bytes size) {
+  for (Bytes at = 0; at < size; at += line) __builtin_prefetch(reinterpret_cast<const void*>(raw(start) + at));
+}
+
 // Kilobytes that are read only after a fault would push the program's own data out of the cache.
-[[gnu::noinline]] void copy_past_the_cache(std::span<const std::uint8_t> from, std::uint8_t* to) {
-  constexpr std::size_t line = 64;
+[[gnu::noinline, gnu::hot]] void copy_past_the_cache(std::span<const std::uint8_t> from, std::uint8_t* to) {
   const std::size_t head = std::min(-raw(address_of(to)) % line, from.size());
   const std::size_t tail = from.size() - (from.size() - head) % line;
   std::copy_n(from.data(), head, to);
@@ -22,7 +27,22 @@ namespace {
 }  // namespace
 
 inline Timeline::Progress& Timeline::progress_of(const Stream& stream) {
-  return *recent_streams_.find(stream, static_cast<std::uint64_t>(stream.handle), [&] { return &streams_[stream]; });
+  return *recent_streams_.find(stream, static_cast<std::uint64_t>(stream.handle), [&] { return look_up(stream); });
+}
+
+Timeline::Progress* Timeline::look_up(const Stream& stream) { return &streams_[stream]; }
+
+void Timeline::grow_ring() {
+  ring_.reserve(capacity);  // so that launches never move
+  arguments_.reserve(argument_capacity);
+  ring_.emplace_back();
+}
+
+void Timeline::grow_arguments(Bytes size) { arguments_.resize(std::min(size + 4096, argument_capacity)); }
+
+[[gnu::noinline]] void Timeline::note_overwritten(const PastLaunch& entry) {
+  if (const auto old = streams_.find(entry.stream); entry.sequence != 0 && old != streams_.end())
+    old->second.overwritten = entry.sequence;
 }
 
 void Timeline::keep(const Kernel& kernel) {
@@ -37,29 +57,27 @@ void Timeline::keep(const Kernel& kernel) {
 }
 
 [[gnu::hot]] PastLaunch& Timeline::add(const Launch& launch) {
-  if (ring_.size() < capacity) [[unlikely]] {
-    ring_.reserve(capacity);  // so that launches never move
-    arguments_.reserve(argument_capacity);
-    ring_.emplace_back();
-  }
+  if (now_ < capacity) [[unlikely]]
+    grow_ring();
   if (launch.kernel->last_launch == 0) [[unlikely]]
     keep(*launch.kernel);
   Progress& progress = progress_of(launch.stream);
   PastLaunch& entry = ring_[now_ % capacity];
   if (entry.stream == launch.stream) [[likely]] {
     progress.overwritten = std::max(progress.overwritten, entry.sequence);
-  } else if (const auto old = streams_.find(entry.stream); entry.sequence != 0 && old != streams_.end()) {
-    old->second.overwritten = entry.sequence;
+  } else {
+    note_overwritten(entry);
   }
 
   // Arguments lie in one piece: skip the end of the buffer if they do not fit there.
   const Bytes size = launch.arguments.size();
-  if (const Bytes left = argument_capacity - arguments_end_ % argument_capacity; size > left) arguments_end_ += left;
+  if (const Bytes left = argument_capacity - arguments_end_ % argument_capacity; size > left) [[unlikely]]
+    arguments_end_ += left;
   const Bytes offset = arguments_end_ % argument_capacity;
   if (arguments_.size() < offset + size) [[unlikely]]
-    arguments_.resize(std::min(offset + size + 4096, argument_capacity));
-  if (size < 1024) {
-    std::copy(launch.arguments.begin(), launch.arguments.end(), arguments_.data() + offset);
+    grow_arguments(offset + size);
+  if (size < most_cached) [[likely]] {
+    std::copy_n(launch.arguments.data(), size, arguments_.data() + offset);
   } else {
     copy_past_the_cache(launch.arguments, arguments_.data() + offset);
   }
@@ -74,11 +92,12 @@ void Timeline::keep(const Kernel& kernel) {
   entry.is_first = false;
   entry.when = 0;
   entry.arguments_at = arguments_end_;
-  entry.argument_bytes = size;
+  entry.argument_bytes = static_cast<std::uint16_t>(size);
   arguments_end_ += size;
   // The rings are larger than the cache, and the driver's work comes between two launches.
-  prefetch_lines<3>(ring_.data() + now_ % capacity);
-  prefetch_lines<5>(arguments_.data() + arguments_end_ % argument_capacity);
+  prefetch(address_of(ring_.data() + now_ % capacity), sizeof(PastLaunch));
+  const Bytes used = std::min(size, most_cached);
+  prefetch(address_of(arguments_.data()) + (arguments_end_ + most_cached - used) % argument_capacity, used);
   progress.queued = progress.launched > progress.finished ? progress.queued + 1 : 1;
   progress.launched = now_;
   if (launch.stream.handle != Stream::legacy) ordered_context_.reset();

@@ -10,7 +10,8 @@
 
 namespace cuvet {
 
-struct PastLaunch {
+// Two cache lines.
+struct alignas(64) PastLaunch {
   Sequence sequence = 0;
   const Kernel* kernel = nullptr;
   Configuration configuration;
@@ -18,11 +19,12 @@ struct PastLaunch {
   StackId stack = StackId::none;         // the launch, or where a graph's node was recorded
   StackId graph_launch = StackId::none;  // set for a graph's node
   FindingId finding = FindingId::none;   // what the launch was already reported for
+  std::uint16_t argument_bytes = 0;      // CUDA allows less than 32 KiB
   bool is_first = false;                 // from its call site
   Moment when = 0;
   std::uint64_t arguments_at = 0;
-  Bytes argument_bytes = 0;
 };
+static_assert(sizeof(PastLaunch) == 128);
 
 class Timeline {
  public:
@@ -86,7 +88,11 @@ class Timeline {
   };
 
   Progress& progress_of(const Stream& stream);
-  void keep(const Kernel& kernel);
+  [[gnu::cold]] Progress* look_up(const Stream& stream);
+  [[gnu::cold]] void keep(const Kernel& kernel);
+  [[gnu::cold]] void grow_ring();
+  [[gnu::cold]] void grow_arguments(Bytes size);
+  void note_overwritten(const PastLaunch& entry);
   void order_after_blocking_streams(Stream legacy);
   // All that new work on the stream comes after.
   [[nodiscard]] Clock clock_of(Stream stream) const;

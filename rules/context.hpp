@@ -25,7 +25,9 @@ struct Context {
 
   // The thread launches or copies. A run that is to stop at an error cannot wait for a later look at a failure.
   void went_on(ThreadState& thread) {
-    if (thread.unfetched != 0 && (options.halt_on_error || options.break_on_error)) failures.overwritten(thread);
+    if (thread.unfetched == 0) [[likely]]
+      return;
+    if (options.halt_on_error || options.break_on_error) failures.overwritten(thread);
   }
 
   // The finding that explains why the program holds a null pointer, if there is one.

@@ -43,7 +43,8 @@ LaunchChecks::Site& LaunchChecks::look_up_site(const Launch& launch) {
 
 inline FindingId LaunchChecks::judge(Site& site, const Launch& launch, const GraphKernel* node, StackId graph_launch) {
   const std::uint64_t print = fingerprint(site.roots, launch, context_.model.memory);
-  if (print == site.print) return FindingId::none;
+  if (print == site.print) [[likely]]
+    return FindingId::none;
   const FindingId finding = look_up_verdict(site, print, launch, node, graph_launch);
   if (finding == FindingId::none) site.print = print;
   return finding;
@@ -179,7 +180,7 @@ void LaunchChecks::learn_types(const Rehearsed& launch) {
 [[gnu::hot]] void LaunchChecks::launched(const Launch& launch, int result, bool recorded, ThreadState& thread) {
   context_.went_on(thread);
   if (result != status::success) return refused(launch, result, thread);
-  if (!context_.can_judge(status::success)) [[unlikely]]
+  if (context_.faulted) [[unlikely]]
     return;
   Model& model = context_.model;
   if (context_.failures.expects_recovery()) recovered(*launch.kernel);

@@ -16,8 +16,6 @@ class LaunchChecks {
 
   // `recorded` launches go into a graph, and are judged when that is launched.
   void launched(const Launch& launch, int result, bool recorded, ThreadState& thread);
-  // Makes a `launched` that comes a little later cheaper. Unlike the rest, it needs no serialising.
-  void prefetch(StackId stack, Handle kernel) const { recent_sites_.prefetch(hash_of(stack, kernel)); }
   // Returns the number of kernels in the graph.
   std::size_t graph_launched(Handle executable, const Call& call, Stream stream);
 
@@ -42,15 +40,12 @@ class LaunchChecks {
   };
   struct SiteHash {
     std::size_t operator()(const std::pair<StackId, const Kernel*>& key) const {
-      return hash_of(key.first, key.second->handle);
+      return raw(address_of(key.second)) * 31 + static_cast<std::size_t>(key.first);
     }
   };
 
-  static std::uint64_t hash_of(StackId stack, Handle kernel) {
-    return static_cast<std::uint64_t>(kernel) * 31 + static_cast<std::uint64_t>(stack);
-  }
   Site& site_of(const Launch& launch);
-  Site& look_up_site(const Launch& launch);
+  [[gnu::cold]] Site& look_up_site(const Launch& launch);
   void refused(const Launch& launch, int result, ThreadState& thread);
   void recovered(const Kernel& kernel);
   // `node` and `graph_launch` are given for a kernel in a graph.
@@ -59,8 +54,8 @@ class LaunchChecks {
   FindingId look_up_verdict(Site& site, std::uint64_t print, const Launch& launch, const GraphKernel* node,
                             StackId graph_launch);
   FindingId examine(const Launch& launch, const GraphKernel* node, StackId graph_launch);
-  void time(Site& site, const Launch& launch);
-  void tally(const Launch& launch);
+  [[gnu::cold]] void time(Site& site, const Launch& launch);
+  [[gnu::cold]] void tally(const Launch& launch);
   void learn_types(const Rehearsed& launch);
 
   Context& context_;

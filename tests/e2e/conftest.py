@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "process_behaviour", "suite_behaviour")
+pytest.register_assert_rewrite("harness", "launch_behaviour", "process_behaviour", "suite_behaviour")
 
 from harness import Builder, Cuvet  # noqa: E402
 

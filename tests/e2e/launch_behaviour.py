@@ -1,0 +1,33 @@
+"""A launch from a familiar stack bypasses the dispatcher, and is judged all the same: with a GPU and in a dry run."""
+
+import pytest
+from harness import line_of
+
+SOURCE = "programs/familiar_launches.cu"
+BUILDS = {"static": [], "shared": ["-cudart", "shared"], "per-thread": ["-default-stream", "per-thread"]}
+KINDS = ["chevrons", "runtime_ex", "driver", "packed", "driver_ex"]
+WARM_LAUNCHES = 400
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def familiar(builder, request):
+    return builder(SOURCE, "-g", *BUILDS[request.param])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "twist, rule", [("oversized", "launch-limit"), ("host_pointer", "host-pointer"), ("freed", "dangling-pointer")]
+)
+def test_a_mistake_at_a_familiar_launch_is_found(cuvet, familiar, kind, twist, rule):
+    run = cuvet(familiar, kind, twist)
+    assert run.rules == [rule] and run.summary["launches"] == WARM_LAUNCHES + 1, run
+    assert line_of(SOURCE, f"// {kind}\n") in [frame["line"] for frame in run.findings[0]["stack"]], run
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("twist, launches", [("nothing", WARM_LAUNCHES + 1), ("captured", WARM_LAUNCHES)])
+def test_correct_launches_are_counted_as_the_dispatcher_counts_them(cuvet, familiar, kind, twist, launches):
+    # A trace sends every call through the dispatcher.
+    quick, traced = cuvet(familiar, kind, twist), cuvet("--debug", "trace", familiar, kind, twist)
+    assert (quick.status, quick.stdout, quick.rules, quick.summary["launches"]) == (0, "0\n", [], launches), quick
+    assert quick.summary["calls"] == traced.summary["calls"]
