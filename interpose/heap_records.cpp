@@ -1,6 +1,5 @@
 #include "interpose/heap_records.hpp"
 
-#include <linux/mman.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@ namespace cuvet {
 namespace {
 
 constexpr std::size_t page = 4096, huge_page = std::size_t{2} << 20;
+constexpr int collapse = 25;  // MADV_COLLAPSE, which older headers lack
 
 void* reserve(std::size_t size) {
   const int saved = errno;
@@ -54,7 +54,7 @@ void SparseTable<Slot>::use_huge_pages() const {
       if (4 * std::count(resident.begin(), resident.end(), 1) < std::ssize(resident)) continue;
       // The first lets the kernel do it in its own time, and the second, from Linux 6.1 on, does it now.
       madvise(start, huge_page, MADV_HUGEPAGE);
-      madvise(start, huge_page, MADV_COLLAPSE);
+      madvise(start, huge_page, collapse);
     }
   }
 }

@@ -57,6 +57,13 @@ def test_a_mistake_built_with_cuda_12(cuvet, cuda_12, name, runtime):
     case.judge(cuvet(cuda_12(case.source, "-g", "-cudart", runtime)))
 
 
+@pytest.mark.parametrize("kind", ["chevrons", "runtime_ex"])
+@runtimes
+def test_a_familiar_launch_that_cuda_12_refuses_by_itself(cuvet, cuda_12, kind, runtime):
+    run = cuvet(cuda_12("programs/familiar_launches.cu", "-g", "-cudart", runtime), kind, "oversized")
+    assert run.rules == ["launch-limit"] and "<<<1, 2000>>>" in run.stderr, run
+
+
 @correct_programs
 def test_address_sanitizer(cuvet, builder, name):
     program = builder(case_named(name).source, "-g", "-Xcompiler", "-fsanitize=address")
