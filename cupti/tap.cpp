@@ -91,10 +91,7 @@ void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
 
 void CUPTIAPI callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (domain != CUPTI_CB_DOMAIN_RUNTIME_API || this_thread.in_cuvet) return;
-  int& error = thread_errno();
-  const int saved = error;
-  guarded([&] { on_call(*static_cast<Tap*>(user), id, *static_cast<const CUpti_CallbackData*>(data)); });
-  error = saved;
+  guarded_keeping_errno([&] { on_call(*static_cast<Tap*>(user), id, *static_cast<const CUpti_CallbackData*>(data)); });
 }
 
 void go_blind(Session& session, std::string_view why) {

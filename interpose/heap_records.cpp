@@ -90,7 +90,7 @@ std::size_t HeapRecords::number_of(Address site) {
   }
   const unsigned tier = tier_of(footprint);
   const std::uint64_t granule = raw(block.start) >> shift(tier);
-  LargeSlot* slot = large_[tier].find(granule);
+  LargeSlot* slot = large_[tier].find(granule);  // `make` would too, but is not inlined
   if (slot == nullptr) slot = large_[tier].make(granule);
   if (slot == nullptr) return;
   if (tier == large_tiers - 1 && footprint > largest_) largest_ = footprint;

@@ -56,10 +56,8 @@ template <class... Words>
   if (session == nullptr || session->captures.load(std::memory_order_relaxed) != 0 || thread.state.unfetched != 0)
       [[unlikely]]
     return false;
-  int& error = thread_errno();
-  const int saved = error;
   bool is_done = true;
-  try {
+  guarded_keeping_errno([&]() __attribute__((always_inline)) {
     const Call call = familiar_call(*session, entry, return_slot);
     is_done = call.stack != StackId::none;
     if (is_done) [[likely]] {
@@ -69,10 +67,7 @@ template <class... Words>
       count_launch(*session);
       record_launch(*session, function, event, parameters, extra, CUDA_SUCCESS, false);
     }
-  } catch (const std::exception& failure) {
-    Session::give_up(failure.what());
-  }
-  error = saved;
+  });
   return is_done;
 }
 

@@ -72,19 +72,15 @@ void look_at(Session& session, int result) {
 }
 
 void capture_stack(const Address* return_slot) {
-  const int saved = thread_errno();
-  guarded([return_slot] {
+  guarded_keeping_errno([return_slot] {
     Session* session = Session::current() != nullptr ? Session::current() : Session::start();
     if (session != nullptr) this_thread.runtime_stack = session->stacks.capture_from(return_slot);
   });
-  thread_errno() = saved;
 }
 
 void leave_hook(int result, const Address* return_slot) {
   if (needs_stack(result)) capture_stack(return_slot);
-  const int saved = thread_errno();
-  guarded([result] { leave(result); });
-  thread_errno() = saved;
+  guarded_keeping_errno([result] { leave(result); });
 }
 
 void symbol_resolved(Session& session, Address device_address) {

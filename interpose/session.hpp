@@ -172,4 +172,13 @@ template <class Work>
   }
 }
 
+// The same, where no Intercepted restores the program's errno.
+template <class Work>
+[[gnu::always_inline]] inline void guarded_keeping_errno(Work work) {
+  int& error = thread_errno();
+  const int saved = error;
+  guarded(work);
+  error = saved;
+}
+
 }  // namespace cuvet

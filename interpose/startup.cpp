@@ -151,7 +151,7 @@ const Installation& installation() {
   return *found;
 }
 
-void wait_for_launches_at_exit(Session& session) {
+void register_wait_at_exit(Session& session) {
   if (!session.waits_at_exit.exchange(true)) std::atexit(wait_for_launches);
 }
 

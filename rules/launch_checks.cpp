@@ -180,7 +180,7 @@ void LaunchChecks::learn_types(const Rehearsed& launch) {
 [[gnu::hot]] void LaunchChecks::launched(const Launch& launch, int result, bool recorded, ThreadState& thread) {
   context_.went_on(thread);
   if (result != status::success) return refused(launch, result, thread);
-  if (context_.faulted) [[unlikely]]
+  if (!context_.can_judge(status::success)) [[unlikely]]
     return;
   Model& model = context_.model;
   if (context_.failures.expects_recovery()) recovered(*launch.kernel);
