@@ -1,6 +1,7 @@
 // The entries of the usual launch functions. The dispatcher can do all that they do, but its code pushes the driver's
 // out of the processor's caches. So these handle a launch that succeeds from a familiar stack, and leave the rest to
 // it.
+#include <atomic>
 #include <bit>
 
 #include "cupti/stub_launches.hpp"
@@ -11,8 +12,12 @@
 namespace cuvet {
 namespace {
 
-// The stubs pass it in the only register that a launch leaves free.
-const Entry& entry_in(double carrier) { return *std::bit_cast<const Entry*>(carrier); }
+// A stub passes its cell in the only register that a launch leaves free. The cell is read again here, because
+// ThreadSanitizer cannot see the stub's load, and would take each use of the Entry for a race with its making.
+const Entry& entry_in(double carrier) {
+  return *static_cast<const Entry*>(
+      std::atomic_ref(*std::bit_cast<const void**>(carrier)).load(std::memory_order_acquire));
+}
 
 template <class... Words>
 [[gnu::always_inline]] inline int call_real(const Entry& entry, Words... arguments) {

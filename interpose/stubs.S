@@ -54,9 +54,10 @@
         .cfi_endproc
 .endm
 
-// It has a function in quick_launches.cpp, which takes the Entry in xmm0.
+// It has a function in quick_launches.cpp, which takes the address of the cell in xmm0. The cell holds the Entry.
 .macro  launch index, cell, function
         find_shortcut \cell
+        lea     \cell(%rip), %r10
         movq    %r10, %xmm0
         jmp     \function
 3:      dispatch \index
