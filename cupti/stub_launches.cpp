@@ -27,7 +27,7 @@ std::string_view obstacle(Session& session, Address site) {
   if (is_active == 0) return "device 0 is not in use";
 
   const auto found = session.locked([&] { return session.remote.ask(message::FindStubLauncher{site}); });
-  if (!found) return "the program is stripped, or calls cudaLaunchKernel itself";
+  if (!found) return "the program calls cudaLaunchKernel itself, or its runtime is not known";
   launcher = *found;
   int version = 0;
   reinterpret_cast<int (*)(int*)>(raw(launcher.get_version))(&version);

@@ -30,7 +30,9 @@ foreach(sample "ptx;-ptx" "cubin;-cubin" "fatbin;-fatbin" "lz4.fatbin;-fatbin;--
 endforeach()
 set(launches ${CMAKE_CURRENT_SOURCE_DIR}/programs/launch_references.cu)
 foreach(sample "stubs" "call;-DCALL" "address;-DADDRESS" "table;-DTABLE" "fixed_address;-DADDRESS;-Xcompiler=-fno-pie,-no-pie"
-        "fixed_table;-DTABLE;-Xcompiler=-fno-pie,-no-pie" "large_model;-DCALL;-Xcompiler=-mcmodel=large" "stripped;-Xlinker=-s")
+        "fixed_table;-DTABLE;-Xcompiler=-fno-pie,-no-pie" "large_model;-DCALL;-Xcompiler=-mcmodel=large"
+        "stripped;-Xlinker=-s" "stripped_call;-DCALL;-Xlinker=-s" "stripped_table;-DTABLE;-Xlinker=-s"
+        "wrapper;-DWRAPPER;-Xcompiler=-fno-omit-frame-pointer" "names;-DNAMES" "shared;-cudart=shared")
   list(POP_FRONT sample suffix)
   add_custom_command(OUTPUT samples/launches.${suffix} DEPENDS ${launches} VERBATIM
                      COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O2 ${sample} ${launches} -o samples/launches.${suffix})

@@ -20,7 +20,7 @@ def told(run):
     return run.status, run.stdout, findings, run.summary["launches"], run.summary["gaps"]
 
 
-@pytest.mark.parametrize("threads", [1, 8])
+@pytest.mark.parametrize("threads, stripped", [(1, False), (8, False), (1, True)])
 @pytest.mark.parametrize(
     "scenario, rules, marker",
     [
@@ -33,11 +33,13 @@ def told(run):
         ("reset", ["launch-limit"], "// oversized"),
     ],
 )
-def test_the_same_report(cuvet, build, scenario, rules, marker, threads):
-    off, on = (cuvet("--debug", "info", program, scenario, threads) for program in (build(), build("-DDIRECT")))
+def test_the_same_report(cuvet, build, scenario, rules, marker, threads, stripped):
+    flags = ["-Xlinker=-s"] if stripped else []
+    off, on = (cuvet("--debug", "info", build(*flags, *more), scenario, threads) for more in ([], ["-DDIRECT"]))
     assert IS_OFF in off.stderr and IS_OFF not in on.stderr, (off, on)
     assert off.rules == rules and told(off) == told(on), (off, on)
-    assert [f["stack"][0]["line"] for f in off.findings] == [line_of(SOURCE, marker) for _ in rules], off
+    if not stripped:
+        assert [f["stack"][0]["line"] for f in off.findings] == [line_of(SOURCE, marker) for _ in rules], off
 
 
 @pytest.mark.parametrize("scenario", ["fault", "fault_and_new_thread"])
