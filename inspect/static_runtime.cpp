@@ -73,11 +73,11 @@ std::uint64_t offset_table(const std::vector<Section>& sections) {
   return 0;
 }
 
-// The places of any four bytes that could stand for `target`, in an instruction, a pointer, a relocation or an export.
-// Nothing is decoded: bytes that only look like a reference cost nothing but speed.
-std::vector<std::uint64_t> references_to(std::uint64_t target, const std::vector<Section>& sections) {
+// Where four bytes could stand for `target`, in an instruction, a pointer, a relocation or an export, if there is just
+// one such place. Nothing is decoded: bytes that only look like a reference cost nothing but speed.
+std::optional<std::uint64_t> only_reference_to(std::uint64_t target, const std::vector<Section>& sections) {
   const std::uint64_t table = offset_table(sections);
-  std::vector<std::uint64_t> places;
+  std::optional<std::uint64_t> found;
   for (const Section& section : sections) {
     if (section.name.ends_with("fatbin")) continue;
     for (std::size_t at = 0; at + 4 <= section.bytes.size(); ++at) {
@@ -85,11 +85,12 @@ std::vector<std::uint64_t> references_to(std::uint64_t target, const std::vector
       std::memcpy(&word, section.bytes.data() + at, 4);
       const std::uint64_t place = section.address + at;
       const auto counts_from = [&](std::uint64_t base) { return word == static_cast<std::uint32_t>(target - base); };
-      if (counts_from(0) || (section.is_code && (counts_from(place + 4) || counts_from(table))))
-        places.push_back(place);
+      const bool matches = counts_from(0) || (section.is_code && (counts_from(place + 4) || counts_from(table)));
+      if (matches && found) return {};
+      if (matches) found = place;
     }
   }
-  return places;
+  return found;
 }
 
 // Stubs call __cudaLaunchKernel, which makes a frame, drops it and jumps.
@@ -126,8 +127,8 @@ message::FindStubLauncher::Reply find_stub_launcher(AddressSpace& space, Address
   const Function* get_version = announcing(*place.binary, functions, "cudaRuntimeGetVersion",
                                            CUPTI_RUNTIME_TRACE_CBID_cudaRuntimeGetVersion_v3020);
   if (launch == nullptr || get_version == nullptr) return {};
-  const std::vector<std::uint64_t> references = references_to(launch->address, sections);
-  if (references.size() != 1 || !is_jump_of_stubs(references.front(), functions)) return {};
+  const std::optional<std::uint64_t> reference = only_reference_to(launch->address, sections);
+  if (!reference || !is_jump_of_stubs(*reference, functions)) return {};
   return {{inside + (launch->address - place.address), launch->code.size(),
            inside + (get_version->address - place.address)}};
 }
