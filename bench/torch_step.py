@@ -11,11 +11,14 @@ import time
 import torch
 
 
-def train(steps: int) -> None:
+def set_up() -> tuple[torch.nn.Module, torch.optim.Optimizer, torch.Tensor]:
     layers = [layer for _ in range(6) for layer in (torch.nn.Linear(64, 64), torch.nn.LayerNorm(64), torch.nn.GELU())]
     model = torch.nn.Sequential(*layers).cuda()
-    optimiser = torch.optim.Adam(model.parameters())
-    inputs = torch.randn(32, 64, device="cuda")
+    return model, torch.optim.Adam(model.parameters()), torch.randn(32, 64, device="cuda")
+
+
+def train(steps: int) -> None:
+    model, optimiser, inputs = set_up()
     while True:
         start = time.perf_counter()
         for _ in range(steps):
@@ -32,8 +35,9 @@ def train(steps: int) -> None:
             return
 
 
-count = int(sys.argv[-1])
-if count > 0:
-    train(count)
-else:
-    print(torch.zeros(1, device="cuda").item())
+if __name__ == "__main__":
+    count = int(sys.argv[-1])
+    if count > 0:
+        train(count)
+    else:
+        print(torch.zeros(1, device="cuda").item())
