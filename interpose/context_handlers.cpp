@@ -43,15 +43,9 @@ void module_of_library(Intercepted& hook, const Handle* module, Handle library) 
     hook.session->locked([&] { hook.session->world.module_of_library(*module, library); });
 }
 
-void function_of_kernel(Intercepted& hook, const CUfunction* function, CUkernel kernel) {
-  const Driver& driver = hook.session->driver;
-  CUmodule module = nullptr;
-  CUlibrary library = nullptr;
-  if (hook.forward() != CUDA_SUCCESS || driver.function_module(&module, *function) != CUDA_SUCCESS ||
-      driver.kernel_library(&library, kernel) != CUDA_SUCCESS) {
-    return;
-  }
-  hook.session->locked([&] { hook.session->world.module_of_library(handle_of(module), handle_of(library)); });
+[[gnu::hot]] void function_of_kernel(Intercepted& hook, const CUfunction* function, CUkernel kernel) {
+  if (hook.forward() == CUDA_SUCCESS)
+    hook.session->locked([&] { hook.session->function_of_kernel(*function, kernel); });
 }
 
 void retain_primary(Intercepted& hook, const Handle* context, CUdevice device) {

@@ -111,6 +111,17 @@ std::uint64_t Session::count_slowly(std::atomic<std::uint64_t> Counts::*which, s
   return counts[index].*which += n;
 }
 
+bool Session::learn_library(CUfunction function, CUkernel kernel) {
+  CUmodule module = nullptr;
+  CUlibrary library = nullptr;
+  if (driver.function_module(&module, function) != CUDA_SUCCESS ||
+      driver.kernel_library(&library, kernel) != CUDA_SUCCESS) {
+    return false;
+  }
+  world.module_of_library(handle_of(module), handle_of(library));
+  return true;
+}
+
 const Kernel* Session::look_up(Handle handle) {
   if (const auto known = kernels_.find(handle); known != kernels_.end()) return known->second.get();
   std::shared_ptr<Kernel> described = driver.describe(handle);

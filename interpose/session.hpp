@@ -111,7 +111,13 @@ class Session {
   const Kernel* kernel(Handle handle) {
     return recent_kernels_.find(handle, static_cast<std::uint64_t>(handle), [&] { return look_up(handle); });
   }
+  // With the lock held. cuBLAS asks for its functions again at each launch.
+  void function_of_kernel(CUfunction function, CUkernel kernel) {
+    recent_functions_.find({function, kernel}, raw(address_of(function)),
+                           [&] { return learn_library(function, kernel) ? function : nullptr; });
+  }
   void forget_kernels() {
+    recent_functions_.clear();
     kernels_.clear();
     recent_kernels_.clear();
   }
@@ -153,6 +159,7 @@ class Session {
   [[gnu::cold]] std::uint64_t count_slowly(std::atomic<std::uint64_t> Counts::*which, std::uint64_t n);
   [[gnu::cold]] static Handle own_stream();
   [[gnu::cold]] const Kernel* look_up(Handle handle);
+  [[gnu::cold]] bool learn_library(CUfunction function, CUkernel kernel);
 
   static inline std::atomic<Session*> current_;
   BriefLock lock_;
@@ -160,6 +167,7 @@ class Session {
   pid_t pid_;
   std::unordered_map<Handle, std::shared_ptr<const Kernel>> kernels_;
   Memo<Handle, const Kernel, 10> recent_kernels_;
+  Memo<std::pair<CUfunction, CUkernel>, CUfunc_st, 6> recent_functions_;
 };
 
 // No exception may leave a hook.

@@ -1,4 +1,4 @@
-"""A launch from a familiar stack bypasses the dispatcher, and is judged all the same: with a GPU and in a dry run."""
+"""Launches that take a shortcut through cuvet are judged all the same: with a GPU and in a dry run."""
 
 import pytest
 from harness import line_of
@@ -31,3 +31,10 @@ def test_correct_launches_are_counted_as_the_dispatcher_counts_them(cuvet, famil
     quick, traced = cuvet(familiar, kind, twist), cuvet("--debug", "trace", familiar, kind, twist)
     assert (quick.status, quick.stdout, quick.rules, quick.summary["launches"]) == (0, "0\n", [], launches), quick
     assert quick.summary["calls"] == traced.summary["calls"]
+
+
+@pytest.mark.parametrize("memory, rules", [("device", []), ("host", ["host-pointer"])])
+def test_a_function_asked_for_again_is_judged_by_the_library_that_is_loaded_now(cuvet, builder, memory, rules):
+    run = cuvet(builder("programs/reloaded_library.cu", "-g"), memory)
+    assert (run.rules, run.summary["launches"]) == (rules, 18), run
+    assert not any("without PTX" in gap for gap in run.summary["gaps"]), run
