@@ -4,19 +4,21 @@
 
 #include <algorithm>
 
+#include "common/prefetch.hpp"
+
 namespace cuvet {
 namespace {
 
-constexpr Bytes line = 64, most_cached = 1024;
+constexpr Bytes most_cached = 2048, fetched_ahead = 1024;
 
-void prefetch(Address start, Bytes size) {
-  for (Bytes at = 0; at < size; at += line) __builtin_prefetch(reinterpret_cast<const void*>(raw(start) + at));
+void prefetch_range(Address start, Bytes size) {
+  for (Bytes at = 0; at < size; at += cache_line) prefetch(raw(start) + at);
 }
 
 // Kilobytes that are read only after a fault would push the program's own data out of the cache.
 [[gnu::noinline, gnu::hot]] void copy_past_the_cache(std::span<const std::uint8_t> from, std::uint8_t* to) {
-  const std::size_t head = std::min(-raw(address_of(to)) % line, from.size());
-  const std::size_t tail = from.size() - (from.size() - head) % line;
+  const std::size_t head = std::min(-raw(address_of(to)) % cache_line, from.size());
+  const std::size_t tail = from.size() - (from.size() - head) % cache_line;
   std::copy_n(from.data(), head, to);
   for (std::size_t at = head; at < tail; at += sizeof(__m128i))
     _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(&from[at])));
@@ -95,9 +97,9 @@ void Timeline::keep(const Kernel& kernel) {
   entry.argument_bytes = static_cast<std::uint16_t>(size);
   arguments_end_ += size;
   // The rings are larger than the cache, and the driver's work comes between two launches.
-  prefetch(address_of(ring_.data() + now_ % capacity), sizeof(PastLaunch));
-  const Bytes used = std::min(size, most_cached);
-  prefetch(address_of(arguments_.data()) + (arguments_end_ + most_cached - used) % argument_capacity, used);
+  prefetch_range(address_of(ring_.data() + now_ % capacity), sizeof(PastLaunch));
+  const Bytes used = std::min(size, fetched_ahead);
+  prefetch_range(address_of(arguments_.data()) + (arguments_end_ + fetched_ahead - used) % argument_capacity, used);
   progress.queued = progress.launched > progress.finished ? progress.queued + 1 : 1;
   progress.launched = now_;
   if (launch.stream.handle != Stream::legacy) ordered_context_.reset();

@@ -106,7 +106,7 @@ TEST_F(Timelines, TheDefaultStreamPassesOnWhatABlockingStreamHasComeToWaitFor) {
 }
 
 TEST_F(Timelines, KeepsArgumentsOfEverySizeAtEveryAlignment) {
-  for (std::size_t size = 950; size < 1250; ++size) {
+  for (std::size_t size = 1950; size < 2250; ++size) {
     Blob arguments(size);
     std::iota(arguments.begin(), arguments.end(), static_cast<std::uint8_t>(size));
     launch(legacy, arguments);
