@@ -9,7 +9,7 @@ namespace cuvet {
 // A set of integers, kept as disjoint half-open ranges. It is meant for few of them.
 class IntervalSet {
  public:
-  void add(std::uint64_t begin, std::uint64_t end) {
+  [[gnu::hot]] void add(std::uint64_t begin, std::uint64_t end) {
     if (begin >= end || covers(begin, end)) return;
     const auto first = first_ending_from(begin);
     auto last = first;

@@ -40,7 +40,7 @@ void watch_last_error(Tap& t, bool on) {
 }
 
 // One frame of the runtime lies between the driver's and the program's. In a stripped program nothing else tells it.
-[[gnu::noinline]] void capture(const Tap& t, Session& session) {
+[[gnu::noinline, gnu::hot]] void capture(const Tap& t, Session& session) {
   const auto* anchor = static_cast<const Address*>(__builtin_frame_address(0)) + 1;
   this_thread.runtime_stack = session.stacks.capture(anchor, [&t](std::span<const Address> all) {
     const auto runtime =
@@ -89,7 +89,7 @@ void on_call(Tap& t, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   if (id == launch_id) stub_launches::callback.leave();
 }
 
-void CUPTIAPI callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+[[gnu::hot]] void CUPTIAPI callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (domain != CUPTI_CB_DOMAIN_RUNTIME_API || this_thread.in_cuvet) return;
   guarded_keeping_errno([&] { on_call(*static_cast<Tap*>(user), id, *static_cast<const CUpti_CallbackData*>(data)); });
 }
@@ -158,7 +158,7 @@ void enable_launch_callback(bool on) {
   if (const Tap* t = tap) t->enable(on ? 1 : 0, t->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, launch_id);
 }
 
-void leave(int result) {
+[[gnu::hot]] void leave(int result) {
   runtime_tap::leave(result);
   // They stay on: turning them off again could race with another thread's failure.
   if (Tap* t = tap; this_thread.state.unfetched != 0 && t != nullptr && !t->watches_last_error) {

@@ -2,7 +2,7 @@
 
 namespace cuvet {
 
-int Intercepted::forward_apart() { return forward_here(); }
+[[gnu::hot]] int Intercepted::forward_apart() { return forward_here(); }
 
 bool Intercepted::ask_if_capturing(const Stream& stream) const {
   if (stream.handle == Stream::legacy) return false;

@@ -11,7 +11,8 @@ constexpr Bytes max_plain = 256;
 
 }  // namespace
 
-void Contents::write(Bytes offset, Bytes size, std::span<const std::uint8_t> bytes, StackId stack, Moment now) {
+[[gnu::hot]] void Contents::write(Bytes offset, Bytes size, std::span<const std::uint8_t> bytes, StackId stack,
+                                  Moment now) {
   judged_at = 0;
   written.add(offset, offset + size);
   if (written.pieces() >= max_pieces) written.add(0, ~Bytes{0});
@@ -34,7 +35,7 @@ void Contents::write(Bytes offset, Bytes size, std::span<const std::uint8_t> byt
   keep(offset, {{}, size, stack, now}, bytes.first(std::min(bytes.size(), Upload::max_bytes)));
 }
 
-void Contents::keep(Bytes offset, Upload upload, std::span<const std::uint8_t> bytes) {
+[[gnu::hot]] void Contents::keep(Bytes offset, Upload upload, std::span<const std::uint8_t> bytes) {
   if (bytes.empty() || uploads.size() >= max_uploads) return;
   for (Bytes at = (8 - offset % 8) % 8; at + 8 <= bytes.size() && upload.pointers.size() < max_pointers; at += 8) {
     std::uint64_t word = 0;

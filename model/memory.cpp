@@ -93,7 +93,7 @@ Bytes Memory::room(const Allocation& allocation, Address address) const {
   return end - address;
 }
 
-Contents& Memory::contents_of(const Allocation& allocation) {
+[[gnu::hot]] Contents& Memory::contents_of(const Allocation& allocation) {
   if (allocation.contents == nullptr) live_.at(allocation.start).contents = std::make_shared<Contents>();
   return *allocation.contents;
 }

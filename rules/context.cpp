@@ -2,7 +2,7 @@
 
 namespace cuvet {
 
-void Context::settle(const Verdict& verdict, int result, std::uint64_t retried_as, ThreadState& thread) {
+[[gnu::hot]] void Context::settle(const Verdict& verdict, int result, std::uint64_t retried_as, ThreadState& thread) {
   if (result == status::success) {
     failures.recovered(retried_as);
     if (verdict) reporter.report(*verdict);

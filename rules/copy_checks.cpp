@@ -5,7 +5,7 @@
 namespace cuvet {
 namespace {
 
-const Allocation* allocation_of(const Side& side, const Memory& memory) {
+[[gnu::hot]] const Allocation* allocation_of(const Side& side, const Memory& memory) {
   return side.claim != Claim::array ? memory.find(side.address) : nullptr;
 }
 
@@ -19,8 +19,8 @@ bool stays_inside_device_buffers(const Copy& copy, const Memory& memory) {
 }
 
 // Follows the copies that cover a buffer piece by piece from its start. A first piece is partial until a second comes.
-void track(std::optional<PartialCopy>& partial, const Copy& copy, const Side& side, const Allocation& buffer,
-           Reporter& reporter) {
+[[gnu::hot]] void track(std::optional<PartialCopy>& partial, const Copy& copy, const Side& side,
+                        const Allocation& buffer, Reporter& reporter) {
   const Bytes offset = side.address - buffer.start;
   if (partial && (offset + copy.extent(side) <= partial->size)) return;
   if (partial) reporter.withdraw(std::exchange(partial, std::nullopt)->finding);
@@ -30,7 +30,7 @@ void track(std::optional<PartialCopy>& partial, const Copy& copy, const Side& si
 
 }  // namespace
 
-void CopyChecks::before(const Copy& copy, ThreadState& thread) {
+[[gnu::hot]] void CopyChecks::before(const Copy& copy, ThreadState& thread) {
   if (context_.faulted) return;
   const Verdict verdict = rules::host_copy_overflow(copy, context_.evidence);
   // A copy that CUDA is about to refuse touches nothing, and the refusal is what the user needs explained.
@@ -39,7 +39,7 @@ void CopyChecks::before(const Copy& copy, ThreadState& thread) {
   thread.reported = true;
 }
 
-bool CopyChecks::judge(const Copy& copy, int result, ThreadState& thread) {
+[[gnu::hot]] bool CopyChecks::judge(const Copy& copy, int result, ThreadState& thread) {
   const Evidence& evidence = context_.evidence;
   const bool failed = result != status::success;
   const auto retried_as = static_cast<std::uint64_t>(copy.call.stack);
@@ -66,7 +66,7 @@ bool CopyChecks::judge(const Copy& copy, int result, ThreadState& thread) {
   return verdict.has_value();
 }
 
-void CopyChecks::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
+[[gnu::hot]] void CopyChecks::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
   context_.went_on(thread);
   if (!context_.can_judge(result)) return;
   const bool failed = result != status::success, reported = thread.reported;
@@ -87,7 +87,7 @@ void CopyChecks::after(const Copy& copy, int result, Sequence began, ThreadState
   note_download(copy, *source, is_reported);
 }
 
-void CopyChecks::note_write(const Copy& copy, const Allocation& target, const Allocation* source) {
+[[gnu::hot]] void CopyChecks::note_write(const Copy& copy, const Allocation& target, const Allocation* source) {
   Memory& memory = context_.model.memory;
   Contents& contents = memory.contents_of(target);
   // A graph's copy may run at any later time.
