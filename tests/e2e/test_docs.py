@@ -10,7 +10,8 @@ from harness import MPI_VARIABLES, ROOT, TESTS, Cuvet
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These build or install cuvet, which other tests cover, or need a cluster or a GPU.
-NOT_RUN = ("scripts/", "bench/", "git clone", "cmake --install", "sudo ", "tar ", "srun ", "torchrun ")
+NOT_RUN = ("scripts/", "git clone", "cmake --install", "sudo ", "tar ")
+NOT_RUN += ("bench/", "cuvet python3 bench/", "srun ", "torchrun ")
 
 
 def blocks(page):
