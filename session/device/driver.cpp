@@ -87,13 +87,19 @@ std::shared_ptr<Kernel> Driver::describe(Handle handle) const {
   }
 }
 
+CUfunction Driver::function_of(Handle kernel) const {
+  auto* function = to_driver<CUfunction>(kernel);
+  // cuKernelGetName refuses a CUfunction, but cuKernelGetFunction may crash on one.
+  const char* name = nullptr;
+  if (kernel_name(&name, to_driver<CUkernel>(kernel)) == CUDA_SUCCESS)
+    kernel_function(&function, to_driver<CUkernel>(kernel));
+  return function;
+}
+
 std::optional<Limits> Driver::limits(const Launch& launch) const {
   const InContext in_context(launch.stream.context);
   const bool is_known = launch.kernel->handle != Handle::none;
-  CUfunction function = nullptr;
-  if (is_known && kernel_function(&function, to_driver<CUkernel>(launch.kernel->handle)) != CUDA_SUCCESS) {
-    function = to_driver<CUfunction>(launch.kernel->handle);
-  }
+  auto* const function = is_known ? function_of(launch.kernel->handle) : nullptr;
   const auto of_kernel = [&](CUfunction_attribute which) {
     int value = 0;
     if (is_known) function_attribute(&value, which, function);

@@ -83,6 +83,8 @@ struct Driver {
   [[nodiscard]] std::optional<Allocation> pointer_attributes(Address address) const;
   // Null for a handle that is neither a CUkernel nor a CUfunction, and with a driver older than CUDA 12.4.
   [[nodiscard]] std::shared_ptr<Kernel> describe(Handle kernel) const;
+  // The current context's function for a handle that `describe` knows.
+  [[nodiscard]] CUfunction function_of(Handle kernel) const;
   [[nodiscard]] std::optional<Limits> limits(const Launch& launch) const;
   [[nodiscard]] std::string error_text(int code) const;
 

@@ -37,10 +37,7 @@ std::string obstacle_of(CUresult failure) {
 }  // namespace
 
 InstrumentedFunction::InstrumentedFunction(const Kernel& original, std::shared_ptr<const InstrumentedKernel> code)
-    : code_(std::move(code)), name_(original.mangled_name) {
-  if (driver().kernel_function(&original_, to_driver<CUkernel>(original.handle)) != CUDA_SUCCESS) {
-    original_ = to_driver<CUfunction>(original.handle);
-  }
+    : code_(std::move(code)), name_(original.mangled_name), original_(driver().function_of(original.handle)) {
   CUmodule module = nullptr;
   driver().function_module(&module, original_);
   for (const InstrumentedKernel::Variable& variable : code_->variables) {

@@ -48,7 +48,7 @@ class InstrumentedFunction {
 
   const std::shared_ptr<const InstrumentedKernel> code_;
   const std::string name_;
-  CUfunction original_ = nullptr;
+  CUfunction original_;
   std::vector<Address> variables_;
   bool lacks_variable_ = false;
 
