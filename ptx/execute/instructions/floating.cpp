@@ -46,6 +46,13 @@ Formula approximate_quotient() {
   return {2, on<2, float>([](float a, float b) { return canonical(std::abs(b) > 0x1p126F ? a * (0 / b) : a / b); })};
 }
 
+// With .ftz, a quotient below the least normal value is zero, even if rounding would bring it up to that value.
+Formula flushed_quotient() {
+  return {2, on<2, float>([](float a, float b) {
+            return std::abs(double{a}) < 0x1p-126 * std::abs(double{b}) ? std::copysign(0.0F, a / b) : canonical(a / b);
+          })};
+}
+
 Formula formula_for(Decoder& d, Type type, bool flush) {
   const auto reciprocal = [](auto a) { return 1 / a; };
   const auto reciprocal_root = [](auto a) { return static_cast<decltype(a)>(1 / std::sqrt(double{a})); };
@@ -59,7 +66,7 @@ Formula formula_for(Decoder& d, Type type, bool flush) {
     case Opcode::div:
       if (type == Type::f32 && d.take(Modifier::approx)) return approximate_quotient();
       d.take(Modifier::full);
-      return rounded_formula<2>(type, std::divides());
+      return flush && type == Type::f32 ? flushed_quotient() : rounded_formula<2>(type, std::divides());
     case Opcode::sqrt: d.take(Modifier::approx); return rounded_formula<1>(type, [](auto a) { return std::sqrt(a); });
     case Opcode::rcp:
       d.take(Modifier::approx);

@@ -138,8 +138,10 @@ void FloatingTable::add_rounded(Type type, const Mode& mode, const std::string& 
       "mul" + tail, type, 2, [](auto a, auto b, auto) { return a * b; }, mode.host);
   arithmetic("fma" + tail, type, 3, fused, mode.host);
   if ((type != f32 && type != f64) || finish == ".sat") return;
-  arithmetic(
-      "div" + tail, type, 2, [](auto a, auto b, auto) { return a / b; }, mode.host);
+  // The manual is silent, but a GPU flushes a quotient before it rounds it.
+  const long double least = finish.starts_with(".ftz") ? 0x1p-126 : 0;
+  const auto quotient = [least](auto a, auto b, auto) { return std::abs(a) < least * std::abs(b) ? a / b * 0 : a / b; };
+  arithmetic("div" + tail, type, 2, quotient, mode.host);
   arithmetic(
       "rcp" + tail, type, 1, [](auto a, auto, auto) { return 1 / a; }, mode.host);
   arithmetic(

@@ -30,7 +30,7 @@ std::vector<Bits> edges_of(Layout layout) {
             63, 64, 255, 256, 0x807f80ff, top - 1, top, top + 1, ~Bits{1}, ~Bits{0}};
   }
   const Bits unit = Bits{1} << layout.fraction, infinity = top - unit, one = top / 2 - unit;
-  std::vector<Bits> edges = {infinity + 1, ~Bits{0}, one + 31 * unit, one + 1};
+  std::vector<Bits> edges = {infinity + 1, ~Bits{0}, one + 31 * unit, one + 1, one - 1, 2 * unit - 1};
   // Zero, subnormals, the least normal value, 0.5, 1, 1.5, 2.5, the largest value and infinity.
   for (const Bits magnitude : {Bits{0}, Bits{1}, unit - 1, unit, one - unit, one, one + unit / 2, one + unit + unit / 4,
                                infinity - 1, infinity}) {
@@ -70,7 +70,7 @@ std::vector<Inputs> Form::inputs() const {
     const Type type = types[operand + 1];
     const Layout layout = layout_of(type);
     const std::vector<Bits> edges = edges_of(layout);
-    const std::size_t edge_rows = types.size() == 2 ? edges.size() : 576;
+    const std::size_t edge_rows = types.size() == 2 ? edges.size() : 676;
     for (std::size_t row = 0; row < rows.size(); ++row) {
       for (unsigned shift = 0; shift < ptx::bits_of(type); shift += layout.bits) {
         const std::size_t edge = operand < 2 && shift == 0 ? row / period : random();
