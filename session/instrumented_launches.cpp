@@ -54,7 +54,7 @@ void Session::choose_kernel(LaunchCall& call) {
   if (options_.light || (launch.recorded && call.graph_memory == nullptr)) return;
   const Busy busy;
   const auto as_built = [&](const char* obstacle) {
-    instrumentation_.set_obstacle(*launch.kernel, launch.stream.context, obstacle);
+    instrumentation_.set_obstacle(*launch.kernel, launch.stream.context, {obstacle});
   };
   if (is_under_another_tool_) return as_built("run under Nsight Compute or compute-sanitizer");
   if (launch.recorded && call.device_updatable) return as_built("are graph nodes that the device may update");
@@ -68,7 +68,7 @@ void Session::choose_kernel(LaunchCall& call) {
 
 void Session::replacement_refused(LaunchCall& call) {
   instrumentation_.settled(std::exchange(call.launch.ticket, 0));
-  instrumentation_.set_obstacle(*call.launch.kernel, call.launch.stream.context, "the driver refused with checks");
+  instrumentation_.set_obstacle(*call.launch.kernel, call.launch.stream.context, {"the driver refused with checks"});
   call.launch.marks_writes = false;
   call.replacement.reset();
 }

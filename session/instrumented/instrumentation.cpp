@@ -5,7 +5,6 @@
 
 #include "common/log.hpp"
 #include "session/device/arguments.hpp"
-#include "session/instrumented/remedies.hpp"
 
 namespace cuvet {
 namespace {
@@ -14,6 +13,8 @@ template <class T>
 void store_at(Blob& bytes, Bytes place, const T& value) {
   std::memcpy(bytes.data() + place, &value, sizeof value);
 }
+
+bool has_ptx(const Kernel& kernel) { return kernel.facts && (kernel.facts->flow || !kernel.facts->refusal.empty()); }
 
 std::string display_name(const Kernel& kernel) {
   return kernel.facts && !kernel.facts->signature.name.empty() ? kernel.facts->signature.name : kernel.mangled_name;
@@ -69,16 +70,16 @@ bool Instrumentation::may_load(Loaded& kernel, Handle context) {
   return true;
 }
 
-std::string Instrumentation::choose_function(const Launch& launch, Loaded& kernel, const QueueMemory* graph_memory,
-                                             InstrumentedFunction::Choice& choice) {
+Obstacle Instrumentation::choose_function(const Launch& launch, Loaded& kernel, const QueueMemory* graph_memory,
+                                          InstrumentedFunction::Choice& choice) {
   const InstrumentedKernel& code = rewritten(*kernel.source, *launch.kernel);
   const Handle context = launch.stream.context;
-  if (!code.refusal.empty()) return code.refusal;
-  if (code.argument_bytes != launch.arguments.size()) return "have PTX with other parameters than their code";
+  if (!code.refusal.empty()) return {code.refusal};
+  if (code.argument_bytes != launch.arguments.size()) return {"have PTX with other parameters than their code"};
   // The driver is to judge a packed buffer of the wrong size.
   if (launch.packed_size.value_or(launch.arguments.size()) != launch.arguments.size())
-    return "are given an argument buffer of another size than theirs";
-  if (graph_memory != nullptr && graph_memory->context() != context) return "are in a graph of several contexts";
+    return {"are given an argument buffer of another size than theirs"};
+  if (graph_memory != nullptr && graph_memory->context() != context) return {"are in a graph of several contexts"};
 
   std::call_once(kernel.made, [&] { kernel.function.emplace(*launch.kernel, kernel.source->code); });
   choice = kernel.function->choose(launch.configuration, [&] { return may_load(kernel, context); });
@@ -117,12 +118,12 @@ LiveBuffers Instrumentation::marked_buffers(const Launch& launch, ContextChecks&
   return marked.buffers;
 }
 
-std::string Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel, QueueMemory* graph_memory,
-                                            const InstrumentedFunction::Choice& choice,
-                                            LaunchCall::Replacement& replacement) {
+Obstacle Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel, QueueMemory* graph_memory,
+                                         const InstrumentedFunction::Choice& choice,
+                                         LaunchCall::Replacement& replacement) {
   const InstrumentedKernel& code = *kernel.source->code;
   const AccessLog* log = kernel.context->make_log();
-  if (log == nullptr) return "ran where the driver maps no host memory";
+  if (log == nullptr) return {"ran where the driver maps no host memory"};
   Blob& parameter = replacement.added = Blob(code.parameter_size);
   for (std::size_t index = 0; index < code.variables.size(); ++index) {
     store_at(parameter, code.variables[index].place, kernel.function->variables()[index]);
@@ -141,7 +142,7 @@ std::string Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel
   abi::Launch header{reinterpret_cast<abi::Log*>(raw(log->device_address())), replacement.ticket,
                      reinterpret_cast<const abi::Buffer*>(raw(no_buffer)), 1};
   if (needs_table && !memory->give_table(header, marked != nullptr ? marked : services_.live_buffers(), launch.stream))
-    return "ran when the device had no memory left for checks";
+    return {"ran when the device had no memory left for checks"};
   // Nodes that run side by side may share their slots, so they get more than their own grid needs.
   const std::uint64_t blocks = launch.configuration.grid.volume();
   const std::uint64_t wanted =
@@ -169,14 +170,14 @@ std::optional<LaunchCall::Replacement> Instrumentation::replace(const Launch& la
   const std::shared_ptr<Loaded> kernel = loaded(*launch.kernel, launch.stream.context);
   const Driver::InContext in_context(launch.stream.context);
   InstrumentedFunction::Choice choice;
-  std::string obstacle = in_context ? choose_function(launch, *kernel, graph_memory, choice)
-                                    : "ran in a context that cuvet could not enter";
+  Obstacle obstacle = in_context ? choose_function(launch, *kernel, graph_memory, choice)
+                                 : Obstacle{"ran in a context that cuvet could not enter"};
   if (choice.function != nullptr) {
     reuse_retired(*kernel->context);
     LaunchCall::Replacement replacement{choice.function,
                                         records_.new_ticket(kernel->source->number, graph_memory != nullptr)};
     obstacle = fill_parameter(launch, *kernel, graph_memory, choice, replacement);
-    if (obstacle.empty()) return replacement;
+    if (!obstacle) return replacement;
     records_.settled(replacement.ticket);
   }
   const std::lock_guard lock(mutex_);
@@ -184,24 +185,26 @@ std::optional<LaunchCall::Replacement> Instrumentation::replace(const Launch& la
   return {};
 }
 
-void Instrumentation::set_obstacle(const Kernel& kernel, Handle context, std::string obstacle) {
+void Instrumentation::set_obstacle(const Kernel& kernel, Handle context, Obstacle obstacle) {
   const std::shared_ptr<Loaded> entry = loaded(kernel, context);
   const std::lock_guard lock(mutex_);
   entry->obstacle = std::move(obstacle);
 }
 
 void Instrumentation::count_gaps(const Kernel& kernel, abi::Ticket ticket) {
-  if (ticket != 0 && !options_.thorough) return;
+  // The checker counts the launches of a kernel without PTX, in every mode.
+  if (ticket != 0 ? !options_.thorough : !has_ptx(kernel)) return;
   const std::lock_guard lock(mutex_);
   const auto found = by_kernel_.find(&kernel);
   if (found == by_kernel_.end()) return;  // its module has been unloaded
   Loaded& entry = *found->second.second;
-  const std::string& reason = ticket != 0 ? entry.source->code->unchecked : entry.obstacle;
-  if (ticket != 0 ? reason.empty() : reason == no_ptx_obstacle) return;
+  const std::string& reason = ticket != 0 ? entry.source->code->unchecked : entry.obstacle.words;
+  if (ticket != 0 && reason.empty()) return;
   if (const auto known = entry.gaps.find(reason); known != entry.gaps.end()) return remote_.count(known->second);
   const std::string what =
       ticket != 0 ? reason : "accesses inside kernels that " + (reason.empty() ? "ran as built" : reason);
-  entry.gaps[reason] = remote_.gap(Gap{what, std::string(remedy_for(reason)), display_name(kernel), "launch"});
+  const std::string remedy(ticket != 0 ? "" : entry.obstacle.remedy);
+  entry.gaps[reason] = remote_.gap(Gap{what, remedy, display_name(kernel), "launch"});
 }
 
 std::shared_ptr<QueueMemory> Instrumentation::graph_memory(Handle executable, Handle context) {

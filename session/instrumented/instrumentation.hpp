@@ -35,8 +35,8 @@ class Instrumentation {
   // The replacement of a launch that is about to be queued on its stream, or of a node of the graph that has
   // `graph_memory`. Nothing if the original is to run; its kernel then remembers why.
   std::optional<LaunchCall::Replacement> replace(const Launch& launch, QueueMemory* graph_memory);
-  // Gives the kernel another reason to run as built, in words that follow "kernels that".
-  void set_obstacle(const Kernel& kernel, Handle context, std::string obstacle);
+  // Gives the kernel another reason to run as built.
+  void set_obstacle(const Kernel& kernel, Handle context, Obstacle obstacle);
   // Counts a launch for what was not checked in it: all, for its kernel's latest reason, unless it has a ticket.
   void count_gaps(const Kernel& kernel, abi::Ticket ticket);
   // As in Records.
@@ -74,7 +74,7 @@ class Instrumentation {
     std::once_flag made;
     std::optional<InstrumentedFunction> function;
     std::atomic<bool> has_waited = false;
-    std::string obstacle;               // the latest
+    Obstacle obstacle;                  // the latest
     std::map<std::string, GapId> gaps;  // by obstacle, or by InstrumentedKernel::unchecked
   };
 
@@ -83,10 +83,10 @@ class Instrumentation {
   const InstrumentedKernel& rewritten(Rewritten& source, const Kernel& kernel);
   bool may_load(Loaded& kernel, Handle context);
   // Each returns the obstacle, which is empty if there is none or the launch is invalid.
-  std::string choose_function(const Launch& launch, Loaded& kernel, const QueueMemory* graph_memory,
-                              InstrumentedFunction::Choice& choice);
-  std::string fill_parameter(const Launch& launch, Loaded& kernel, QueueMemory* graph_memory,
-                             const InstrumentedFunction::Choice& choice, LaunchCall::Replacement& replacement);
+  Obstacle choose_function(const Launch& launch, Loaded& kernel, const QueueMemory* graph_memory,
+                           InstrumentedFunction::Choice& choice);
+  Obstacle fill_parameter(const Launch& launch, Loaded& kernel, QueueMemory* graph_memory,
+                          const InstrumentedFunction::Choice& choice, LaunchCall::Replacement& replacement);
   // Returns whether any argument's bounds may send the kernel to the table of buffers.
   bool fill_bounds(const InstrumentedKernel& code, const Launch& launch, const LiveBuffers& marked, Blob& parameter);
   LiveBuffers marked_buffers(const Launch& launch, ContextChecks& context);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "session/instrumented/remedies.hpp"
-
 namespace cuvet {
 namespace {
 
@@ -29,9 +27,10 @@ std::uint32_t shared_words_of(CUfunction function, const Configuration& configur
   return static_cast<std::uint32_t>((end + 3) / 4);
 }
 
-std::string obstacle_of(CUresult failure) {
-  if (failure == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) return std::string(newer_ptx_obstacle);
-  return text("the driver did not load with checks ({})", driver().error_text(failure));
+Obstacle obstacle_of(CUresult failure) {
+  if (failure == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    return {"have PTX that is newer than the driver", "update the driver, or build with the toolkit that matches it"};
+  return {text("the driver did not load with checks ({})", driver().error_text(failure))};
 }
 
 }  // namespace
@@ -94,7 +93,7 @@ bool InstrumentedFunction::fits(CUfunction function, const Configuration& config
 
 InstrumentedFunction::Choice InstrumentedFunction::choose(const Configuration& configuration,
                                                           const std::function<bool()>& may_load) {
-  if (lacks_variable_) return {nullptr, "use a variable whose address the driver does not give"};
+  if (lacks_variable_) return {nullptr, {"use a variable whose address the driver does not give"}};
   const std::uint64_t shared_limit =
       configuration.shared != 0 ? attribute_of(original_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) : 0;
   const std::array shape = {configuration.grid.volume(), configuration.block.volume(), configuration.shared,
@@ -109,7 +108,10 @@ InstrumentedFunction::Choice InstrumentedFunction::choose(const Configuration& c
   constexpr std::size_t most_shapes = 1024;
   if (chosen_.size() == most_shapes) chosen_.clear();
   for (Build& build : builds_) {
-    if (!build.is_tried && !may_load()) return {nullptr, std::string(busy_device_obstacle)};
+    if (!build.is_tried && !may_load())
+      return {nullptr,
+              {"were first launched while another kernel kept the device busy",
+               "launch each once while the device is idle"}};
     if (!build.is_tried) load(build, &build != builds_.data());
     if (build.function == nullptr) return {nullptr, obstacle_of(build.failure)};
     copy_attributes(build.function);
@@ -119,7 +121,7 @@ InstrumentedFunction::Choice InstrumentedFunction::choose(const Configuration& c
                                resident_blocks_of(build.function, configuration),
                                shared_words_of(build.function, configuration)};
   }
-  return {nullptr, "would not fit on the device with checks"};
+  return {nullptr, {"would not fit on the device with checks"}};
 }
 
 void InstrumentedFunction::unload() {

@@ -8,6 +8,7 @@
 
 #include "model/instrumented_kernel.hpp"
 #include "session/device/driver.hpp"
+#include "session/instrumented/obstacle.hpp"
 
 namespace cuvet {
 
@@ -18,7 +19,7 @@ class InstrumentedFunction {
 
   struct Choice {
     CUfunction function = nullptr;
-    std::string obstacle = {};  // without a function: words that follow "kernels that"; empty if the launch is invalid
+    Obstacle obstacle = {};             // without a function, unless the launch is invalid
     std::uint64_t resident_blocks = 0;  // on the whole device
     std::uint32_t shared_words = 0;     // as in abi::Launch
   };
