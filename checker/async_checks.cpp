@@ -1,12 +1,11 @@
 #include "checker/async_checks.hpp"
 
-#include "model/pointer_arguments.hpp"
 #include "rules/rules.hpp"
 
 namespace cuvet {
 namespace {
 
-constexpr std::size_t max_pending = 64, max_unwatched = 8, max_races_examined = 8, max_writers = 64;
+constexpr std::size_t max_pending = 64, max_unwatched = 8;
 constexpr Bytes sample_size = 512;
 
 bool overlap(Address a, Bytes a_size, Address b, Bytes b_size) { return a < b + b_size && b < a + a_size; }
@@ -14,33 +13,8 @@ bool overlap(Address a, Bytes a_size, Address b, Bytes b_size) { return a < b + 
 }  // namespace
 
 void AsyncChecks::before_copy(const Copy& copy) {
-  const Model& model = state_.model;
-  const Allocation* target = model.memory.find(copy.to.address);
+  const Allocation* target = state_.model.memory.find(copy.to.address);
   if (!copy.asynchronous || target == nullptr || !target->is_private()) program_may_know_progress();
-  const Allocation* source =
-      copy.from && copy.is_linear() && !copy.recorded ? model.memory.find(copy.from->address) : nullptr;
-  if (source == nullptr || source->contents == nullptr || source->contents->kernel_wrote == 0 ||
-      state_.is_ruined(copy.stream.context))
-    return;
-
-  for (const PastLaunch* past : model.timeline.not_ordered_before(copy.stream, max_writers)) {
-    // The driver orders some copies after the work of the context that owns their memory.
-    if (past->stream.context != copy.stream.context && (!copy.asynchronous || copy.stream.handle == Stream::legacy))
-      continue;
-    unsigned& examined = races_examined_[{copy.call.stack, past->stack}];
-    const Launch launch = model.timeline.launch_of(*past);
-    if (examined == max_races_examined || past->when < source->born) continue;
-    const std::vector<Bytes> words = words_written_through(*past->kernel);
-    if (std::none_of(words.begin(), words.end(),
-                     [&](Bytes at) { return source->holds(word_at(launch.arguments, at)); }))
-      continue;
-    ++examined;
-    if (Verdict verdict = rules::copy_races_with_kernel(copy, Rehearsed(launch, past->when, state_.evidence))) {
-      state_.evidence.blame(*verdict, launch);
-      state_.reporter.report(*verdict);
-      return;
-    }
-  }
 }
 
 void AsyncChecks::program_may_know_progress() {

@@ -1,4 +1,4 @@
-// Follows copies across calls, for races with kernels and with the host.
+// Follows the copies from pinned memory across calls, for races with the host.
 #pragma once
 
 #include <deque>
@@ -11,7 +11,7 @@ class AsyncChecks {
  public:
   explicit AsyncChecks(CheckerState& state) : state_(state) {}
 
-  // Before a copy is queued: whether it races with a kernel on another stream.
+  // Some copies are waits.
   void before_copy(const Copy& copy);
   // An asynchronous copy was queued, followed by a marker.
   void copy_queued(const Copy& copy, Marker marker);
@@ -40,7 +40,6 @@ class AsyncChecks {
   CheckerState& state_;
   std::deque<Pending> pending_;
   bool has_overflowed_ = false;
-  std::map<std::pair<StackId, StackId>, unsigned> races_examined_;  // by copy and launch
 };
 
 }  // namespace cuvet

@@ -7,6 +7,7 @@ namespace cuvet {
 
 Checker::Rehearsals Checker::before(const Launch& launch, ThreadState& thread) {
   async_.review_pending(launch.call);
+  if (state_.options.thorough) order_.before(launch, thread);
   return launches_.before(launch, thread);
 }
 
@@ -16,12 +17,14 @@ void Checker::rehearsed(const Launch& launch, Rehearsals rehearsals, ThreadState
 
 Sequence Checker::after(const Launch& launch, int result, ThreadState& thread) {
   const Sequence sequence = launches_.after(launch, result, thread);
+  if (result != status::success && !launch.arguments.empty()) order_.refused(thread);
   if (sequence != 0) launched();
   return sequence;
 }
 
 Checker::Rehearsals Checker::before(const GraphLaunch& launch, ThreadState& thread) {
   async_.review_pending(launch.call);
+  if (state_.options.thorough) order_.before(launch, thread);
   return launches_.before(launch, thread);
 }
 
@@ -29,8 +32,11 @@ void Checker::rehearsed(const GraphLaunch& launch, Rehearsals rehearsals, Thread
   launches_.rehearsed(launch, std::move(rehearsals));
 }
 
-Checker::Launched Checker::after(const GraphLaunch& launch, int result, ThreadState&) {
-  if (result != status::success) return {};
+Checker::Launched Checker::after(const GraphLaunch& launch, int result, ThreadState& thread) {
+  if (result != status::success) {
+    order_.refused(thread);
+    return {};
+  }
   const GraphContents& contents = model_.graphs.contents(launch.executable);
   if (contents.runs_host_function) model_.has_host_functions = true;
   if (contents.signals || !contents.copies.empty()) async_.program_may_know_progress();
@@ -47,21 +53,33 @@ void Checker::launched() {
 Sequence Checker::before(const Copy& copy, ThreadState& thread) {
   copies_.before(copy, thread);
   async_.review_pending(copy.call);
-  if (state_.options.thorough) async_.before_copy(copy);
+  if (state_.options.thorough) {
+    async_.before_copy(copy);
+    order_.before(copy, thread);
+  }
   return now();
 }
 
 void Checker::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
+  if (state_.options.thorough) result == status::success ? order_.copied(copy) : order_.refused(thread);
   copies_.after(copy, result, began, thread);
   threads_.decide_finished();
 }
 
 // Memory.
 
-void Checker::on(const event::Allocated& e, ThreadState&) { model_.memory.add(e.allocation); }
+void Checker::on(const event::Allocated& e, ThreadState&) {
+  model_.memory.add(e.allocation);
+  order_.allocated(e.allocation);
+}
+
+void Checker::on(const event::AllocatedInOrder& e, ThreadState& thread) {
+  if (state_.options.thorough) order_.allocated(e, thread);
+}
 
 void Checker::on(const event::Freeing& e, ThreadState& thread) {
   async_.review_pending(e.call, e.start);
+  if (state_.options.thorough) order_.freeing(e, thread);
   const Allocation* known = model_.memory.find(e.start);
   thread.freed = known != nullptr && known->start == e.start && known->kind != Allocation::Kind::graph;
   if (thread.freed) model_.memory.free(e.start, e.call);
@@ -118,8 +136,10 @@ void Checker::on(const event::ContextEventRecorded& e, ThreadState&) {
 }
 void Checker::on(const event::EventDestroyed& e, ThreadState&) { model_.timeline.event_destroyed(e.event); }
 void Checker::on(const event::StreamWaits& e, ThreadState&) { model_.timeline.stream_waits_for(e.stream, e.event); }
-void Checker::on(const event::ContextWaits&, ThreadState&) { model_.timeline.wait_for_unknown(); }
-void Checker::on(const event::StreamWaitsForUnknown&, ThreadState&) { model_.timeline.wait_for_unknown(); }
+void Checker::on(const event::ContextWaits&, ThreadState&) { order_.forget_everything(); }
+void Checker::on(const event::StreamWaitsForUnknown& e, ThreadState&) {
+  if (state_.options.thorough) order_.waits_for_unknown(e.stream);
+}
 
 void Checker::on(const event::StreamSignals& e, ThreadState&) {
   if (e.runs_host_function) model_.has_host_functions = true;

@@ -5,6 +5,7 @@
 #include "checker/async_checks.hpp"
 #include "checker/copy_checks.hpp"
 #include "checker/launch_checks.hpp"
+#include "checker/order_checks.hpp"
 #include "checker/thread_checks.hpp"
 
 namespace cuvet {
@@ -34,7 +35,12 @@ class Checker {
   Sequence before(const Copy& copy, ThreadState& thread);
   void after(const Copy& copy, int result, Sequence began, ThreadState& thread);
 
+  // Once an event has set ThreadState::has_unordered_pairs, the caller examines these with its lock released.
+  [[nodiscard]] std::vector<UnorderedPair> take_unordered_pairs() { return order_.take_pairs(); }
+  void examined(const UnorderedPair& pair, const rules::Examination& result) { order_.examined(pair, result); }
+
   void on(const event::Allocated& e, ThreadState& thread);
+  void on(const event::AllocatedInOrder& e, ThreadState& thread);
   void on(const event::Freeing& e, ThreadState& thread);
   void on(const event::FreeRefused& e, ThreadState& thread);
   void on(const event::Unmapped& e, ThreadState& thread);
@@ -113,6 +119,7 @@ class Checker {
   LaunchChecks launches_{state_, accesses_};
   ThreadChecks threads_{state_, accesses_};
   AsyncChecks async_{state_};
+  OrderChecks order_{state_};
   std::set<int> fault_codes_;
 };
 

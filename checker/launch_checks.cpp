@@ -225,7 +225,6 @@ std::size_t LaunchChecks::after(const GraphLaunch& graph) {
   // may follow all the graph's.
   for (const GraphEvent& node : contents.recorded_events) timeline.event_recorded(node.event, graph.stream);
   for (const GraphEvent& node : contents.awaited_events) timeline.stream_waits_for(graph.stream, node.event);
-  if (contents.waits_for_unknown) timeline.wait_for_unknown();
 
   std::size_t count = 0;
   for (const GraphKernel& node : contents.kernels) {

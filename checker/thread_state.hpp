@@ -1,7 +1,7 @@
 // What the checker knows of one host thread. It has no destructor, so a tap can keep it in thread-local storage.
 #pragma once
 
-#include "model/types.hpp"
+#include "model/precedence.hpp"
 
 namespace cuvet {
 
@@ -26,6 +26,10 @@ struct ThreadState {
   Failing failing;
   FindingId host_overflow = FindingId::none;  // of the copy in progress
   bool freed = false;                         // the free in progress has taken its buffer out of the model
+
+  // For stream order.
+  PointId last_work = PointId::none;
+  bool has_unordered_pairs = false;  // that it is to examine
 
   // The runtime's last error, while the program has not looked at it.
   int unfetched = 0;

@@ -27,10 +27,11 @@ struct PossibleOrigin {
   // Where the word lies, in the arguments or in what the parent points to: anywhere in [begin, end).
   Bytes begin = 0, end = 0;
   bool read = false, written = false;
+  bool polled = false;  // a loop may wait there for what another kernel or the host writes
 
   [[nodiscard]] bool is_used() const { return read || written; }
   [[nodiscard]] bool covers(Bytes offset) const { return offset >= begin && offset < end; }
-  void serialize(auto& archive) { archive(parent, symbol, begin, end, read, written); }
+  void serialize(auto& archive) { archive(parent, symbol, begin, end, read, written, polled); }
 };
 
 // What any launch of a kernel may do. An address that comes from no used origin is never accessed.
@@ -41,8 +42,12 @@ struct Flow {
   // For each byte of the arguments, whether it may reach an address or a branch in a rehearsal. Empty means that all
   // may.
   std::vector<bool> decisive = {};
+  bool polls_anywhere = false;  // as writes_anywhere
+  bool publishes = false;       // it has a fence or sets a flag, and so may tell somebody that its data is ready
 
-  void serialize(auto& archive) { archive(origins, writes_anywhere, uses_dynamic_shared, decisive); }
+  void serialize(auto& archive) {
+    archive(origins, writes_anywhere, uses_dynamic_shared, decisive, polls_anywhere, publishes);
+  }
 };
 
 // Device bytes known from a small copy.
@@ -54,6 +59,17 @@ struct KnownBytes {
   void serialize(auto& archive) { archive(start, bytes, stale); }
 };
 
+// Bytes of a buffer, for which a rehearsal is to find a thread that accesses them.
+struct SoughtAccess {
+  Address start{};
+  Bytes size = 0;
+  bool writes = false;  // a read will not do
+  Address buffer{};
+  Bytes buffer_size = 0;
+
+  void serialize(auto& archive) { archive(start, size, writes, buffer, buffer_size); }
+};
+
 // One launch, as a rehearsal needs it. The grid and the block are as the program gave them, with __block_size__ too.
 struct LaunchInput {
   Dim3 grid, block;
@@ -61,8 +77,16 @@ struct LaunchInput {
   Blob arguments;
   std::vector<KnownBytes> memory = {};
   std::vector<std::pair<std::string, Address>> symbols = {};
+  std::optional<SoughtAccess> sought = {};  // if given, the rehearsal holds only the accesses to those bytes
 
-  void serialize(auto& archive) { archive(grid, block, shared, arguments, memory, symbols); }
+  void serialize(auto& archive) { archive(grid, block, shared, arguments, memory, symbols, sought); }
+};
+
+// Whether an access is meant to meet those of other threads.
+enum class Strength : std::uint8_t {
+  plain,
+  atomic,
+  flag  // a load or a store that is volatile, or has a memory order
 };
 
 // All the accesses that one instruction certainly makes through one pointer in one thread.
@@ -82,10 +106,11 @@ struct RehearsedAccess {
   Address first{}, lowest{}, highest{};
   std::uint32_t float_size = 0;  // of each element, if the instruction says that they are floating-point
   std::int32_t frame = -1;       // the innermost, in Rehearsal::frames
+  Strength strength = Strength::plain;
 
   void serialize(auto& archive) {
     archive(origin, pointer, instruction, thread, block_index, thread_index, width, alignment, writes, reads_initial,
-            exact, first, lowest, highest, float_size, frame);
+            exact, first, lowest, highest, float_size, frame, strength);
   }
 };
 

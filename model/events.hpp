@@ -87,6 +87,14 @@ struct Copy {
         saturating_add(saturating_multiply(slices - 1, side.slice_pitch), saturating_multiply(rows - 1, side.pitch)),
         width);
   }
+
+  // Whether it touches the byte at an address, which may lie in a gap between its rows.
+  [[nodiscard]] bool covers(const Side& side, Address address) const {
+    Bytes offset = address - side.address;
+    if (offset >= extent(side)) return false;
+    if (slices > 1 && side.slice_pitch != 0) offset %= side.slice_pitch;
+    return rows > 1 && side.pitch != 0 ? offset / side.pitch < rows && offset % side.pitch < width : offset < width;
+  }
 };
 
 // A failed call, told once, when control returns to the program.
@@ -173,10 +181,17 @@ namespace event {
 struct Allocated {
   Allocation allocation;
 };
+// Follows the Allocated of a buffer that exists only once its stream has got that far.
+struct AllocatedInOrder {
+  Call call;
+  Address start{};
+  Stream stream;
+};
 // Told before the call: once the driver has freed an address, another thread may be given it.
 struct Freeing {
   Call call;
   Address start{};
+  std::optional<Stream> stream = {};  // of a free in stream order
 };
 struct FreeRefused {
   Call call;

@@ -19,6 +19,7 @@ std::vector<PointerArgument> pointer_arguments(const Flow& flow, const Kernel& k
       PointerArgument& argument =
           arguments.try_emplace({possible.symbol, offset}, PointerArgument{offset, possible.symbol}).first->second;
       argument.written = argument.written || possible.written;
+      argument.polled = argument.polled || possible.polled;
       argument.followed = argument.followed || followed[i];
     };
     if (!possible.symbol.empty()) add(0);

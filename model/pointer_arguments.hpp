@@ -11,6 +11,7 @@ struct PointerArgument {
   std::string symbol = {};
   bool written = false;
   bool followed = false;  // pointers loaded through it are used too
+  bool polled = false;
 };
 
 std::vector<PointerArgument> pointer_arguments(const Flow& flow, const Kernel& kernel);

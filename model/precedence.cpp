@@ -3,28 +3,22 @@
 namespace cuvet {
 
 PointId Precedence::add(const Point& point) {
-  for (; !nodes_.empty() && (nodes_.front().reached || nodes_.size() == capacity); ++first_) {
-    if (!nodes_.front().reached) forgotten_until_ = nodes_.front().point.made_at;
-    nodes_.pop_front();
-  }
-  nodes_.push_back({point});
-  return PointId{first_ + nodes_.size() - 1};
+  for (; !nodes_.empty() && (nodes_.front().reached || nodes_.size() == capacity); ++first_) nodes_.pop_front();
+  const PointId id{first_ + nodes_.size()};
+  nodes_.push_back({point, id});
+  return id;
 }
 
-std::optional<std::map<Stream, Sequence>> Precedence::launches_before(std::vector<PointId> points,
-                                                                      Sequence oldest) const {
+std::optional<std::set<PointId>> Precedence::not_before(const std::vector<PointId>& points, PointId later) const {
   constexpr std::size_t max_steps = 4096;
-  if (forgotten_until_ >= oldest) return {};
-  std::map<Stream, Sequence> launches;
+  std::set<PointId> left(points.begin(), points.end());
   std::size_t steps = 0;
-  walk(std::move(points), [&](const Node& node) {
-    // A point comes after no launch that was made later.
-    if (node.point.made_at < oldest || ++steps > max_steps) return false;
-    Sequence& newest = launches[node.point.stream];
-    newest = std::max(newest, node.point.launch);
-    return true;
+  walk({later}, [&](const Node& node) {
+    left.erase(node.id);
+    // A point comes after no point that was made later.
+    return !left.empty() && node.id > *left.begin() && ++steps <= max_steps;
   });
-  return steps <= max_steps ? std::optional(std::move(launches)) : std::nullopt;
+  return left.empty() || steps <= max_steps ? std::optional(std::move(left)) : std::nullopt;
 }
 
 }  // namespace cuvet

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <optional>
+#include <set>
 
 #include "model/types.hpp"
 
@@ -41,15 +41,20 @@ class Precedence {
     });
   }
 
-  // For each stream, the newest launch that the points come after, if it is `oldest` or newer. Nothing if that cannot
-  // be told cheaply.
-  [[nodiscard]] std::optional<std::map<Stream, Sequence>> launches_before(std::vector<PointId> points,
-                                                                          Sequence oldest) const;
+  // The program may have learnt, with no call, that a point is reached. All the calls together take linear time.
+  void presume(PointId id) {
+    walk({id}, [](const Node& node) { return !std::exchange(node.presumed, true); });
+  }
+  [[nodiscard]] bool is_presumed(PointId id) const { return is_pending(id) && pending(id)->presumed; }
+
+  // Those of the points that `later` does not come after. Nothing if that cannot be told cheaply.
+  [[nodiscard]] std::optional<std::set<PointId>> not_before(const std::vector<PointId>& points, PointId later) const;
 
  private:
   struct Node {
     Point point;
-    mutable bool reached = false;
+    PointId id = PointId::none;
+    mutable bool reached = false, presumed = false;
     mutable std::uint64_t last_walk = 0;
   };
 
@@ -70,8 +75,7 @@ class Precedence {
   }
 
   std::deque<Node> nodes_;
-  std::uint64_t first_ = 1;       // the id of the oldest node
-  Sequence forgotten_until_ = 0;  // when the newest point that was dropped while pending was made
+  std::uint64_t first_ = 1;  // the id of the oldest node
   mutable std::uint64_t walks_ = 0;
 };
 

@@ -105,11 +105,15 @@ void Timeline::context_event_recorded(Handle event, Handle context) {
 }
 
 void Timeline::stream_waits_for(Stream stream, Handle event) {
-  const auto recorded = events_.find(event);
-  recorded != events_.end() ? wait(use(stream), recorded->second) : wait_for_unknown();
+  // An event that has not been recorded yet holds nothing up.
+  if (const auto recorded = events_.find(event); recorded != events_.end()) wait(use(stream), recorded->second);
 }
 
-void Timeline::stream_signals(Stream stream) { signalled_ = join(signalled_, end_of(use(stream))); }
+PointId Timeline::mark(Stream stream) {
+  Progress& progress = use(stream);
+  activate(progress);
+  return progress.point = precedence_.add({stream, progress.launched, now(), progress.point});
+}
 
 // Also forgets a stream that has nothing left to do, unless the program can still use it with flags of its own.
 void Timeline::finish(const Stream& stream, Sequence launch) {
@@ -181,24 +185,9 @@ std::vector<const PastLaunch*> Timeline::newest_since(Sequence since) const {
   return result;
 }
 
-std::vector<const PastLaunch*> Timeline::not_ordered_before(Stream stream, std::size_t most) const {
-  constexpr Sequence window = 1024;
-  const Progress* own = known(stream);
-  std::size_t busy = 0;
-  for (const auto& [handle, context] : contexts_) busy += context.busy;
-  if (own == nullptr || busy == (own->is_busy() ? 1 : 0)) return {};
-
-  std::vector<const PastLaunch*> result = newest_since(std::max(ordered_until_, now() - std::min(now(), window)));
-  std::erase_if(result, [&](const PastLaunch* launch) {
-    const Progress* progress = launch->stream != stream ? known(launch->stream) : nullptr;
-    return progress == nullptr || launch->sequence <= progress->finished;
-  });
-  auto awaited =
-      result.empty() ? std::nullopt : precedence_.launches_before({own->point, signalled_}, result.back()->sequence);
-  if (!awaited) return {};
-  std::erase_if(result, [&](const PastLaunch* launch) { return launch->sequence <= (*awaited)[launch->stream]; });
-  result.resize(std::min(result.size(), most));
-  return result;
+std::set<PointId> Timeline::not_before(const std::vector<PointId>& points, PointId later, InDoubt in_doubt) const {
+  if (std::optional<std::set<PointId>> known = precedence_.not_before(points, later)) return std::move(*known);
+  return in_doubt == InDoubt::ordered ? std::set<PointId>() : std::set(points.begin(), points.end());
 }
 
 Sequence Timeline::last_launch(Stream stream) const { return known(stream) != nullptr ? known(stream)->launched : 0; }

@@ -27,10 +27,10 @@ class Timeline {
   void context_event_recorded(Handle event, Handle context);
   void event_destroyed(Handle event) { events_.erase(event); }
   void stream_waits_for(Stream stream, Handle event);
-  // Some stream waits for something that cannot be followed, which may come after any launch so far.
-  void wait_for_unknown() { ordered_until_ = now(); }
   // The host may learn, with no call, that the stream's work so far is done.
-  void stream_signals(Stream stream);
+  void stream_signals(Stream stream) { precedence_.presume(end_of(use(stream))); }
+  // A point for the work that the stream is about to be given.
+  PointId mark(Stream stream);
 
   // `began` is the number of launches that had been made when the program began to wait.
   void stream_finished(Stream stream, Sequence began);
@@ -50,11 +50,20 @@ class Timeline {
   [[nodiscard]] bool is_busy() const;
   [[nodiscard]] bool is_marked() const { return is_marked_; }
 
-  // These two give the newest first.
+  // The newest first.
   [[nodiscard]] std::vector<const PastLaunch*> newest_since(Sequence since) const;
-  // Recent unfinished launches that the work last queued on `stream` certainly does not wait for.
-  [[nodiscard]] std::vector<const PastLaunch*> not_ordered_before(Stream stream, std::size_t most) const;
 
+  // Whether the program has yet to wait for a point; and whether it has had no other way to learn of it either.
+  [[nodiscard]] bool is_pending(PointId point) const { return precedence_.is_pending(point); }
+  [[nodiscard]] bool may_be_running(PointId point) const {
+    return is_pending(point) && !precedence_.is_presumed(point);
+  }
+  // Those of the points that `later` does not wait for. Thousands of points in between leave that in doubt.
+  enum class InDoubt : bool { ordered, unordered };
+  [[nodiscard]] std::set<PointId> not_before(const std::vector<PointId>& points, PointId later,
+                                             InDoubt in_doubt = InDoubt::ordered) const;
+
+  [[nodiscard]] bool is_blocking(Stream stream) const { return known(stream) == nullptr || known(stream)->blocking; }
   [[nodiscard]] Sequence last_launch(Stream stream) const;
   // The launches since the stream was last known to be empty.
   [[nodiscard]] std::uint64_t queued(Stream stream) const;
@@ -98,8 +107,6 @@ class Timeline {
   std::map<Handle, Context> contexts_;
   std::map<Stream, Progress> streams_;
   std::unordered_map<Handle, PointId> events_;
-  PointId signalled_ = PointId::none;
-  Sequence ordered_until_ = 0;
   bool is_marked_ = false;
 };
 

@@ -22,28 +22,4 @@ Finding pending_source_disturbed(const Copy& copy, const Call& noticed_at, Distu
   return finding;
 }
 
-Verdict copy_races_with_kernel(const Copy& copy, const Rehearsed& writer) {
-  const Address begin = copy.from->address;
-  const std::vector<RehearsedAccess>& accesses = writer.rehearsal().accesses;
-  // Streams that work on different parts of one buffer are the usual way to overlap.
-  const auto access = std::find_if(accesses.begin(), accesses.end(), [&](const RehearsedAccess& a) {
-    return a.exact && a.writes && (a.lowest - begin < copy.width || a.highest - begin < copy.width);
-  });
-  if (access == accesses.end()) return {};
-
-  // A kernel may tell the host of its progress through memory, which no hook sees.
-  return Finding{
-      .rule = Rule::async_hazard,
-      .level = Level::warning,
-      .stack = copy.call.stack,
-      .message = text("{} is not ordered after {}, which writes its source", copy.call.name, writer.kernel()),
-      .details = {text("the copy is on {}, and the kernel on {}", describe(copy.stream),
-                       describe(writer.launch.stream))},
-      .notes = {{text("the kernel writes it through {}, and was launched here", writer.name(access->origin).text),
-                 writer.launch.call.stack}},
-      .help =
-          "copy on the kernel's stream, or first wait for that stream or an event; the default stream does "
-          "not wait for a non-blocking one"};
-}
-
 }  // namespace cuvet::rules

@@ -74,7 +74,6 @@ std::vector<Finding> leak(std::optional<Handle> owner, const Evidence& evidence)
 // With --thorough.
 enum class Disturbance { changed, freed, changed_without_waiting };
 Finding pending_source_disturbed(const Copy& copy, const Call& noticed_at, Disturbance how, const Evidence& evidence);
-Verdict copy_races_with_kernel(const Copy& copy, const Rehearsed& writer);
 Finding guard_overwritten(const Allocation& buffer, Bytes distance, bool beyond_guard,
                           const std::vector<const PastLaunch*>& launches, StackId seen_at, const Evidence& evidence);
 

@@ -92,6 +92,19 @@ void Session::tell_of_obstacles() {
     gap({why, "use a usual build of CPython 3.10 to 3.14"});
 }
 
+void Session::examine_unordered_pairs() {
+  this_thread.state.has_unordered_pairs = false;
+  const auto rehearse = [this](const Kernel& kernel, const LaunchInput& input) {
+    return kernels_.rehearse(kernel, input);
+  };
+  const std::vector<UnorderedPair> pairs = locked([&] { return checker_.take_unordered_pairs(); });
+  std::vector<rules::Examination> results;
+  for (const Busy busy; const UnorderedPair& pair : pairs) results.push_back(rules::examine(pair, rehearse));
+  locked([&] {
+    for (std::size_t i = 0; i < pairs.size(); ++i) checker_.examined(pairs[i], results[i]);
+  });
+}
+
 void Session::send_reports() {
   Stop stop;
   guarded([&] { stop = remote_.flush(); });

@@ -170,10 +170,12 @@ class Session final : private Instrumentation::Services {
         take_records();
         return work();
       }();
+      if (this_thread.state.has_unordered_pairs) examine_unordered_pairs();
       send_reports();
       return result;
     }
   }
+  void examine_unordered_pairs();
   void send_reports();
   void tell_of_obstacles();
 

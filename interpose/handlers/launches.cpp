@@ -36,17 +36,28 @@ void launch_cooperative(Intercepted& hook, Changeable<CUfunction> function, unsi
          });
 }
 
+// Other streams may wait for such an event, which fires while the kernel runs.
+bool triggers_event(const CUlaunchConfig& given) {
+  return given.attrs != nullptr &&
+         std::ranges::any_of(std::span(given.attrs, given.numAttrs), [](const CUlaunchAttribute& attribute) {
+           return attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+                  attribute.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT;
+         });
+}
+
 void launch_extended(Intercepted& hook, const CUlaunchConfig* given, Changeable<CUfunction> function,
                      Changeable<void**> parameters, Changeable<void**> extra) {
   if (given == nullptr) return;
   LaunchCall call = launch_on(hook, hook.stream(given->hStream), configuration_of(*given),
                               {function.get(), parameters.get(), extra.get()});
   call.device_updatable = is_device_updatable(*given);
+  const Launch described = call.launch;
   launch(hook, std::move(call), [&](const KernelCall& chosen) {
     function.set(chosen.function);
     parameters.set(chosen.parameters);
     extra.set(chosen.extra);
   });
+  if (!described.recorded && triggers_event(*given)) hook.session().tell(event::StreamSignals{described.stream});
 }
 
 void launch_unmodelled(Intercepted& hook) { hook.session().unmodelled(hook.entry().traits.name); }

@@ -58,6 +58,7 @@ void allocate_from_pool(Intercepted& hook, const CUdeviceptr* start, std::size_t
   Allocation buffer{kind, address_in(start), size, hook.call().stack};
   buffer.pooled = kind == Kind::pinned || kind == Kind::managed;
   hook.session().allocated(buffer);
+  hook.session().tell(event::AllocatedInOrder{hook.call(), buffer.start, hook.stream()});
 }
 
 void allocate_in_order(Intercepted& hook, const CUdeviceptr* start, std::size_t size) {
@@ -104,7 +105,7 @@ void release(Intercepted& hook, Address start) {
   Session& session = hook.session();
   const Call call = hook.call();
   if (const std::optional<int> result = session.free_guarded(call, start, waits_for_device)) hook.answer(*result);
-  session.tell(event::Freeing{call, start});
+  session.tell(event::Freeing{call, start, hook.takes_stream() ? std::optional(hook.stream()) : std::nullopt});
   if (hook.forward() != CUDA_SUCCESS) session.tell(event::FreeRefused{call, start, hook.forward()});
 }
 

@@ -11,6 +11,7 @@ void AccessLog::start_thread(RehearsedAccess::Thread thread, Dim3 block_index, D
 
 void AccessLog::add(std::span<const CallSite> stack, PointerId pointer, const KnownOrigin& origin,
                     const RehearsedAccess& access) {
+  if (keeps_ && !keeps_(access)) return;
   const Instruction* instruction = stack.back().instruction;
   const auto [entry, is_new] =
       of_thread_.try_emplace({instruction, pointer, access.exact, access.width}, result_.accesses.size());

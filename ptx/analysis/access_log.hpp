@@ -1,6 +1,7 @@
 // Collects the accesses of a rehearsal's threads into its result.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 
@@ -17,6 +18,11 @@ struct CallSite {
 
 class AccessLog {
  public:
+  using Filter = std::function<bool(const RehearsedAccess&)>;
+
+  // It keeps only the accesses that `keeps` accepts, if that is given.
+  explicit AccessLog(Filter keeps = {}) : keeps_(std::move(keeps)) {}
+
   // What the accesses that follow have in common: their thread.
   void start_thread(RehearsedAccess::Thread thread, Dim3 block_index, Dim3 thread_index);
 
@@ -31,6 +37,7 @@ class AccessLog {
  private:
   std::int32_t frame_of(std::span<const CallSite> stack);
 
+  Filter keeps_;
   Rehearsal result_;
   RehearsedAccess::Thread thread_ = RehearsedAccess::Thread::first;
   Dim3 block_index_, thread_index_;

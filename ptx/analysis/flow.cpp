@@ -5,6 +5,7 @@
 #include "ptx/analysis/arithmetic.hpp"
 #include "ptx/analysis/decisive.hpp"
 #include "ptx/analysis/effects.hpp"
+#include "ptx/analysis/ordering.hpp"
 
 namespace cuvet::ptx {
 namespace {
@@ -79,6 +80,7 @@ class FlowAnalysis {
       settled = last_pass_ && !changed_;
     }
     if (!refusal_.empty()) return {{}, refusal_};
+    note_ordering();
     flow_.decisive = decisive_bytes(program_, functions_);
     return {std::move(flow_)};
   }
@@ -296,6 +298,18 @@ class FlowAnalysis {
         if (effects.result != nullptr) compute(registers, i, *effects.result);
         return;
       default: return other_access(registers, i, effects);
+    }
+  }
+
+  void note_ordering() {
+    for (std::size_t index = 0; index < functions_.size(); ++index) {
+      flow_.publishes |= may_publish(*functions_[index]);
+      for (const Instruction* poll : polls_of(*functions_[index])) {
+        for (const auto& [source, offset] : address_in(registers_[index], *poll, *effects_of(*poll).address)) {
+          if (source >= 0) origin_at(source).polled = true;
+          flow_.polls_anywhere |= source == unknown_source || (source >= 0 && depth_of(source) > 1);
+        }
+      }
     }
   }
 

@@ -1,6 +1,7 @@
 #include "ptx/analysis/rehearsal.hpp"
 
 #include "ptx/analysis/rehearsed_thread.hpp"
+#include "ptx/analysis/witness.hpp"
 
 namespace cuvet::ptx {
 namespace {
@@ -38,6 +39,7 @@ Rehearsal rehearse(const Program& program, std::string_view kernel, const Launch
   const RehearsedLaunch launch{program, *function, input, grid, block};
   const Position last{std::uint64_t{grid.x} * block.x - 1, std::uint64_t{grid.y} * block.y - 1,
                       std::uint64_t{grid.z} * block.z - 1};
+  if (input.sought) return find_witness(launch, last, *input.sought);
 
   AccessLog log;
   RehearsedThread(launch, {}, &log).run(Which::first);

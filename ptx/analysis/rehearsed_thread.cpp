@@ -1,6 +1,7 @@
 #include "ptx/analysis/rehearsed_thread.hpp"
 
 #include "ptx/analysis/arithmetic.hpp"
+#include "ptx/analysis/ordering.hpp"
 
 namespace cuvet::ptx {
 namespace {
@@ -293,7 +294,8 @@ void RehearsedThread::record(CallFrame& frame, const Instruction& i, const Opera
                .reads_initial = touch.reads && address.bits && memory_.is_initial(*address.bits, touch.width),
                .exact = address.bits.has_value(),
                .first = Address{address.bits.value_or(pointer->value)},
-               .float_size = kind_of(i.type()) == TypeKind::floating ? size_of(i.type()) : 0});
+               .float_size = kind_of(i.type()) == TypeKind::floating ? size_of(i.type()) : 0,
+               .strength = strength_of(i)});
   }
   if (log_ == nullptr || log_->accesses_of_thread() == max_accesses) steps_ = max_steps;
 }

@@ -5,6 +5,8 @@ namespace {
 
 class AsyncHazard : public Program {
  protected:
+  AsyncHazard() { options.thorough = true; }
+
   void queue_upload() {
     host_bytes[pinned] = {1, 2, 3, 4};
     tell(event::CopyMarked{{at(5).next_call("cudaMemcpyAsync"), {buffer}, Side{pinned}, 4}, {{}, 1}});
@@ -19,7 +21,6 @@ class AsyncHazard : public Program {
     launch(copier(), {buffer, buffer}, {{}, {100}});
   }
   std::vector<std::string> after_download(Bytes offset) {
-    options.thorough = true;
     stream = {own_context};
     download(pinned, buffer + offset, 400);
     return findings();

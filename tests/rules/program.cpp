@@ -62,9 +62,11 @@ Address Program::host_alloc(Bytes size, HostObject::Kind kind, std::string name)
 }
 
 void Program::copy(Copy event, int result) {
-  event.call = next_call(event.from ? "cudaMemcpy" : "cudaMemset");
+  event.call = next_call(!event.from ? "cudaMemset" : event.asynchronous ? "cudaMemcpyAsync" : "cudaMemcpy");
   event.stream = stream;
-  checker.after(event, result, checker.before(event, thread), thread);
+  const Sequence began = checker.before(event, thread);
+  examine_pairs();
+  checker.after(event, result, began, thread);
   if (result != 0) tell(Failure{event.call, result, Failure::Caller::program, stream.context});
 }
 
@@ -125,8 +127,16 @@ void Program::free(Address start, std::string_view name) {
   tell(Failure{call, status::invalid_value, Failure::Caller::program, stream.context});
 }
 
+void Program::examine_pairs() {
+  const auto by_rehearsal = [this](const Kernel& k, const LaunchInput& input) { return rehearse(k, input); };
+  if (!std::exchange(thread.has_unordered_pairs, false)) return;
+  for (const UnorderedPair& pair : checker.take_unordered_pairs())
+    checker.examined(pair, rules::examine(pair, by_rehearsal));
+}
+
 void Program::run(const auto& launch) {
   Checker::Rehearsals wanted = checker.before(launch, thread);
+  examine_pairs();
   for (RehearsalRequest& request : wanted) request.result = rehearse(*request.kernel, request.input);
   if (!wanted.empty()) checker.rehearsed(launch, std::move(wanted), thread);
 }

@@ -72,7 +72,10 @@ class Program : public testing::Test, private World, private Sink {
   // The same for --thorough. Thread 1 logs it, and thread 33 is the other. A site is a line, negative for a write.
   void log(FailedCheck::Kind kind, int site, int other, PointerOrigin origin = {}, Address address = Address{0x400});
 
-  void tell(const auto& event) { checker.on(event, thread); }
+  void tell(const auto& event) {
+    checker.on(event, thread);
+    examine_pairs();
+  }
   void fail(std::string_view name, int code, Api api = Api::runtime);
   void get_last_error(int code) { tell(event::LastErrorFetched{checked().next_call("cudaGetLastError"), code}); }
   void synchronize() { tell(event::ContextFinished{stream.context, checker.now()}); }
@@ -145,6 +148,7 @@ class Program : public testing::Test, private World, private Sink {
   void count(GapId id) override { ++gaps.at(static_cast<std::size_t>(id) - 1).second; }
 
   void run(const auto& launch);
+  void examine_pairs();
 
   unsigned line_ = 1;
   std::uint64_t next_device_ = 0x7f00'0000'0000, next_host_ = 0x5500'0000'0000, kernels_ = 0, tickets_ = 0, graphs_ = 0;

@@ -11,13 +11,14 @@ namespace {
 
 class Timelines : public testing::Test {
  protected:
-  void launch(Stream stream, Blob arguments = {}) { timeline.add({{}, kernel.get(), {}, stream, arguments}); }
-  std::size_t unfinished() { return timeline.unfinished(Handle{}).size(); }
-  std::size_t not_awaited_by(Stream stream) {
-    timeline.stream_used(stream);
-    return timeline.not_ordered_before(stream, 9).size();
+  void launch(Stream stream, Blob arguments = {}) {
+    points.push_back(timeline.mark(stream));
+    timeline.add({{}, kernel.get(), {}, stream, arguments});
   }
+  std::size_t unfinished() { return timeline.unfinished(Handle{}).size(); }
+  std::size_t not_awaited_by(Stream stream) { return timeline.not_before(points, timeline.mark(stream)).size(); }
 
+  std::vector<PointId> points;
   std::shared_ptr<Kernel> kernel = std::make_shared<Kernel>();
   Timeline timeline;
   const Stream legacy{}, blocking{{}, Handle{10}}, independent{{}, Handle{11}};
@@ -158,6 +159,8 @@ TEST(Timeline, AgreesWithASetOfLaunchesForEachStream) {
     std::array<Launches, 5> after;
     std::map<Handle, Launches> events;
     Launches unfinished;
+    std::map<PointId, Sequence> points;
+    const bool marks = steps.size() % 2 == 0;
     const auto use = [&](std::size_t s) {
       for (std::size_t other = 0; other < blocking && s < blocking; ++other) {
         if (other != s && (s == 0 || other == 0)) after[s].merge(Launches(after[other]));
@@ -178,9 +181,17 @@ TEST(Timeline, AgreesWithASetOfLaunchesForEachStream) {
       const Handle event{1U + number % 3U};
       if (action % 8 < 3) {
         use(s);
+        const PointId point = marks ? timeline.mark(streams[s]) : PointId::none;
+        std::vector<PointId> running;
+        for (const auto& [earlier, launch] : points) {
+          if (timeline.may_be_running(earlier)) running.push_back(earlier);
+        }
+        Launches beside;
+        for (const PointId earlier : timeline.not_before(running, point)) beside.insert(points.at(earlier));
+        RC_ASSERT(!marks || beside == without(unfinished, after[s]));
+        points[point] = timeline.now() + 1;
         after[s].insert(timeline.add({{}, kernel.get(), {}, streams[s]}).sequence);
         unfinished.insert(timeline.now());
-        RC_ASSERT(numbers(timeline.not_ordered_before(streams[s], 999)) == without(unfinished, after[s]));
       } else if (action % 8 == 3 || !events.contains(event)) {
         use(s);
         timeline.event_recorded(event, streams[s]);
