@@ -1,15 +1,13 @@
-"""A GPU and the dry run give the same bits for every instruction form, but where PTX allows several results."""
+"""This GPU gives the recorded bits for every instruction form, but where PTX allows several results."""
 
 import pytest
-from test_instructions import recorder  # noqa: F401
+from test_instructions import RECORDED, recorder  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
 
-def test_the_dry_run_agrees_with_the_gpu(cuvet, recorder):  # noqa: F811
-    real, dry = cuvet.execute([recorder]), cuvet("--dry-run", recorder)
-    if real.status == 2:
+def test_the_gpu_agrees_with_the_recording(cuvet, recorder):  # noqa: F811
+    run = cuvet.execute([recorder])
+    if run.status == 2:
         pytest.skip("the forms need sm_90 or later")
-    pairs = list(zip(real.stdout.splitlines(), dry.stdout.splitlines(), strict=True))
-    differing = [ours.rpartition(";")[0] for theirs, ours in pairs if theirs != ours]
-    assert pairs and not differing, real.stderr[:4000]
+    assert run.stdout.splitlines() == RECORDED.read_text().splitlines(), run.stderr[:4000]

@@ -3,7 +3,9 @@
 import subprocess
 
 import pytest
-from harness import CUDA_LIBRARIES
+from harness import CUDA_LIBRARIES, TESTS
+
+RECORDED = TESTS / "execute/forms/h100.txt"
 
 
 @pytest.fixture
@@ -21,7 +23,8 @@ def test_every_form_is_valid_ptx(recorder, tmp_path):
     subprocess.run(["ptxas", "-arch=sm_90", "-O0", "forms.ptx", "-o", "forms.cubin"], cwd=tmp_path, check=True)
 
 
-def test_a_dry_run_gives_every_form_its_reference_result(cuvet, recorder):
+def test_a_dry_run_gives_every_form_the_results_recorded_on_a_gpu(cuvet, recorder):
     run = cuvet("--dry-run", recorder)
     assert (run.status, run.rules) == (0, []), run.stderr[-2000:]
+    assert run.stdout.splitlines() == RECORDED.read_text().splitlines()
     assert run.summary["executed_launches"] == len(run.stdout.splitlines()) > 1000

@@ -1,8 +1,9 @@
-// Runs every instruction form through the driver, and prints each result, so that two devices can be compared.
+// Runs every instruction form through the driver, and prints a digest of its results, so that devices can be compared.
 // Exits with 1 if a result is not the reference's, and with 2 on a device before sm_90.
 // With --ptx, it prints the module and needs no device.
 #include <cuda.h>
 
+#include <bit>
 #include <iostream>
 
 #include "tests/execute/forms/forms.hpp"
@@ -61,15 +62,15 @@ int main(int count, char** words) {
     require(cuModuleGetFunction(&kernel, module, name(at).c_str()));
     const std::vector<Inputs> inputs = form.inputs();
     const std::vector<Bits> results = results_of(kernel, inputs);
-    std::cout << form.statements() << std::hex;
+    Bits digest = 0;
     for (std::size_t row = 0; row < inputs.size(); ++row) {
       // Where the manual allows several results, each of them is recorded as the reference's.
       const bool agrees = form.accepts(inputs[row], results[row]);
-      std::cout << ' ' << (agrees ? form.expected(inputs[row]) : results[row]);
+      digest = std::rotl(digest ^ (agrees ? form.expected(inputs[row]) : results[row]), 29) * 0x9e3779b97f4a7c15;
       if (!agrees) std::cerr << form.describe(inputs[row], results[row]) << '\n';
       all_agree &= agrees;
     }
-    std::cout << '\n';
+    std::cout << form.statements() << ' ' << std::hex << digest << '\n';
   }
   return all_agree ? 0 : 1;
 }
