@@ -71,10 +71,15 @@ void Checker::after(const Copy& copy, int result, Sequence began, ThreadState& t
 void Checker::on(const event::Allocated& e, ThreadState&) {
   model_.memory.add(e.allocation);
   order_.allocated(e.allocation);
+  state_.failures.allocation_succeeded(e.allocation.allocated_at);
 }
 
 void Checker::on(const event::AllocatedInOrder& e, ThreadState& thread) {
   if (state_.options.thorough) order_.allocated(e, thread);
+}
+
+void Checker::on(const event::AllocationRefused& e, ThreadState& thread) {
+  state_.failures.ran_out_of_memory(rules::out_of_memory(e, state_.evidence), thread);
 }
 
 void Checker::on(const event::Freeing& e, ThreadState& thread) {
@@ -115,9 +120,9 @@ void Checker::on(const event::Destroyed& e, ThreadState&) {
   model_.timeline.context_finished(e.owner, now());
 }
 
-void Checker::on(const event::HostCrashed& e, ThreadState&) {
+void Checker::on(const event::HostCrashed& e, ThreadState& thread) {
   if (const Verdict verdict = rules::device_pointer_on_host(e.address, e.writes, e.stack, state_.evidence))
-    state_.reporter.report(*verdict);
+    state_.settle(state_.reporter.draft(*verdict), thread.cublas.finding, status::success, thread);
 }
 
 void Checker::report_leaks(std::optional<Handle> context) {
@@ -188,8 +193,10 @@ void Checker::on(const Failure& failure, ThreadState& thread) {
   const bool is_fault = status::is_sticky(failure.code);
   if (is_fault) threads_.decide_all();
   if (failure.code == status::illegal_address) accesses_.illegal_address_in(failure.context);
+  const bool is_explained =
+      failure.code == status::illegal_address && state_.simulated_cublas_mistake != FindingId::none;
   // The driver may pass one context's fault on to the others.
-  if (is_fault && !state_.is_ruined(failure.context) && fault_codes_.insert(failure.code).second)
+  if (is_fault && !is_explained && !state_.is_ruined(failure.context) && fault_codes_.insert(failure.code).second)
     explain_fault(failure, state_);
   if (is_fault) state_.faulted.insert(failure.context);
   if (state_.is_ruined(failure.context)) thread.failing.is_reported = true;

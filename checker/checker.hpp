@@ -4,6 +4,7 @@
 
 #include "checker/async_checks.hpp"
 #include "checker/copy_checks.hpp"
+#include "checker/cublas_checks.hpp"
 #include "checker/launch_checks.hpp"
 #include "checker/order_checks.hpp"
 #include "checker/thread_checks.hpp"
@@ -41,6 +42,7 @@ class Checker {
 
   void on(const event::Allocated& e, ThreadState& thread);
   void on(const event::AllocatedInOrder& e, ThreadState& thread);
+  void on(const event::AllocationRefused& e, ThreadState& thread);
   void on(const event::Freeing& e, ThreadState& thread);
   void on(const event::FreeRefused& e, ThreadState& thread);
   void on(const event::Unmapped& e, ThreadState& thread);
@@ -69,6 +71,8 @@ class Checker {
   void on(const event::NodeReplaced& e, ThreadState& thread);
   void on(const event::NodeEnabled& e, ThreadState& thread);
   void on(const event::GraphDestroyed& e, ThreadState& thread);
+  void on(const event::CublasBegins& e, ThreadState& thread) { before_cublas(e.call, state_, thread); }
+  void on(const event::CublasEnded& e, ThreadState& thread) { after_cublas(e.call, e.result, state_, thread); }
   void on(const Failure& failure, ThreadState& thread);
   void on(const event::Succeeded& e, ThreadState& thread);
   void on(const event::LastErrorFetched& e, ThreadState& thread);

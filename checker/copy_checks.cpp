@@ -18,6 +18,12 @@ bool stays_inside_device_buffers(const Copy& copy, const Memory& memory) {
   return is_inside(copy.to) && (!copy.from || is_inside(*copy.from));
 }
 
+// A copy that cublasSetMatrix makes goes by that name.
+Copy as_written(Copy copy, const ThreadState& thread) {
+  if (!thread.cublas.name.empty()) copy.call.name = thread.cublas.name;
+  return copy;
+}
+
 // Follows the copies that cover a buffer piece by piece from its start.
 void track(std::optional<PartialCopy>& partial, const Copy& copy, const Side& side, const Allocation& buffer,
            Reporter& reporter) {
@@ -31,7 +37,8 @@ void track(std::optional<PartialCopy>& partial, const Copy& copy, const Side& si
 
 }  // namespace
 
-void CopyChecks::before(const Copy& copy, ThreadState& thread) {
+void CopyChecks::before(const Copy& made, ThreadState& thread) {
+  const Copy copy = as_written(made, thread);
   state_.queues_more_work(thread);
   if (state_.is_ruined(copy.stream.context)) return;
   if (!copy.recorded) state_.model.timeline.stream_used(copy.stream);
@@ -76,7 +83,8 @@ void CopyChecks::judge(const Copy& copy, int result, ThreadState& thread) {
   state_.settle(id, cause, result, thread);
 }
 
-void CopyChecks::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
+void CopyChecks::after(const Copy& made, int result, Sequence began, ThreadState& thread) {
+  const Copy copy = as_written(made, thread);
   const FindingId host_overflow = std::exchange(thread.host_overflow, FindingId::none);
   if (!state_.can_judge(result, copy.stream.context)) return;
   Memory& memory = state_.model.memory;

@@ -9,9 +9,9 @@ class CopyChecks {
  public:
   explicit CopyChecks(CheckerState& state) : state_(state) {}
 
-  void before(const Copy& copy, ThreadState& thread);
+  void before(const Copy& made, ThreadState& thread);
   // `began` is the number of launches made before the call.
-  void after(const Copy& copy, int result, Sequence began, ThreadState& thread);
+  void after(const Copy& made, int result, Sequence began, ThreadState& thread);
   void refused(const event::SymbolCopyRefused& copy, ThreadState& thread);
   // A process that launches nothing has no result to fetch: it measures bandwidth, or tests the API.
   void process_launches() {

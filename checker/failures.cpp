@@ -19,7 +19,10 @@ bool is_environmental(int code) {
 bool follows_from(CallKind cause, int cause_code, const Failure& failure) {
   const int code = failure.code;
   if (is_environmental(cause_code) && code == cause_code) return true;
-  if (cause == CallKind::allocation) return failure.call.kind == CallKind::copy && code == status::invalid_value;
+  if (code == status::cublas_not_initialized) return is_environmental(cause_code) || cause == CallKind::creation;
+  if (cause == CallKind::allocation)
+    return (failure.call.kind == CallKind::copy && code == status::invalid_value) ||
+           code == status::cublas_mapping_error;
   return cause == CallKind::creation &&
          (code == status::invalid_handle || code == status::invalid_context ||
           (failure.call.kind == CallKind::graph_launch && code == status::invalid_value));
@@ -40,17 +43,49 @@ FindingId Failures::failed_allocation(FindingId consequence) const {
   return found != causes_.end() ? found->first : FindingId::none;
 }
 
+void Failures::explain(rules::Reason reason, ThreadState& thread) {
+  explained_[&thread] = {std::move(reason)};
+  thread.failing.has_reason = true;
+}
+
+void Failures::ran_out_of_memory(Finding shortage, ThreadState& thread) {
+  // Each shortage has figures of its own. A program that keeps running out gets those of its line's first one.
+  constexpr std::size_t max_shortages = 256;
+  const FindingId id = reporter_.draft(shortage, shortages_ < max_shortages ? std::to_string(++shortages_) : "");
+  explain({std::move(shortage.details), std::move(shortage.help), std::move(shortage.notes)}, thread);
+  explained_[&thread].shortage = id;
+}
+
+void Failures::may_end_over(FindingId shortage) {
+  reporter_.withdraw(std::exchange(shortage_, shortage));
+  if (shortage == FindingId::none) return;
+  reporter_.count(shortage);
+  reporter_.set_levels_at_exit(shortage, {Level::none, reporter_.level_of(shortage)});
+}
+
 void Failures::failed(const Failure& failure, ThreadState& thread) {
-  const ThreadState::Failing failing = std::exchange(thread.failing, {});
   const Call& call = failure.call;
+  // cuBLAS deals with the failures of its own calls. What explains one will explain the status that it returns.
+  if (!thread.cublas.name.empty() && call.api != Api::cublas) return;
+  const ThreadState::Failing failing = std::exchange(thread.failing, {});
+  const Explained* known = failing.has_reason ? &explained_.at(&thread) : nullptr;
+  const FindingId shortage = known != nullptr ? known->shortage : FindingId::none;
   const bool sets_last_error = call.api == Api::runtime;
   if (sets_last_error && (failure.code != thread.unfetched || ++thread.unfetched_repeats > max_unfetched_repeats))
     lose_last_error(thread);
   const bool is_explained = failing.explanation != FindingId::none;
-  if (failing.is_reported || (failure.caller != Failure::Caller::program && !is_explained)) return;
+  if (failing.is_reported) return;
+  if (failure.caller != Failure::Caller::program && shortage != FindingId::none) may_end_over(shortage);
+  if (failure.caller != Failure::Caller::program && !is_explained) return;
 
-  Pending pending{is_explained ? failing.explanation : reporter_.draft(rules::unchecked_error(failure)), is_explained,
-                  failure.in_library, call.kind == CallKind::launch};
+  const std::optional<rules::Reason> reason = known != nullptr ? std::optional(known->reason) : std::nullopt;
+  Pending pending{is_explained ? failing.explanation : reporter_.draft(rules::unchecked_error(failure, reason)),
+                  is_explained,
+                  failure.in_library,
+                  call.kind == CallKind::launch,
+                  {},
+                  shortage};
+  if (reporter_.covers(thread.cublas.finding, pending.id)) return;
   if (!is_explained && is_consequence(failure, pending.id)) {
     // The failure is not a new mistake, but fetching it still shows that the program looks.
     if (sets_last_error) thread.unfetched = failure.code;
@@ -92,6 +127,7 @@ void Failures::seen(const Pending& pending) {
   // If the program gives up over it, a rule's explanation is the error that it needs.
   reporter_.set_levels_at_exit(pending.id, {on_success, pending.is_explained ? level : on_success});
   if (missed_.contains(pending.id)) return;
+  if (pending.shortage != FindingId::none) may_end_over(pending.shortage);
   unseen_.erase(pending.id);
   causes_.erase(pending.id);
 }
@@ -146,6 +182,7 @@ void Failures::recovered(FindingId id) {
 }
 
 void Failures::launch_succeeded(const Kernel& kernel, bool is_first) {
+  if (shortage_ != FindingId::none) may_end_over(FindingId::none);
   if (is_first) launched_kernels_.insert(kernel.handle);
   if (refused_kernels_.empty()) return;
   // A kernel that the runtime refused by itself has no handle, and may be this one.
@@ -156,13 +193,20 @@ void Failures::launch_succeeded(const Kernel& kernel, bool is_first) {
   }
 }
 
+void Failures::allocation_succeeded(StackId stack) {
+  // An allocation elsewhere proves nothing: a program may make several before it looks at their results.
+  if (shortage_ != FindingId::none && reporter_.stack_of(shortage_) == stack) may_end_over(FindingId::none);
+}
+
 void Failures::call_succeeded(StackId stack) {
+  if (shortage_ != FindingId::none) may_end_over(FindingId::none);
   if (const auto refused = refused_calls_.extract(stack)) {
     for (const FindingId id : refused.mapped()) recovered(id);
   }
 }
 
 void Failures::excuse_calls() {
+  may_end_over(FindingId::none);
   while (!refused_calls_.empty()) call_succeeded(refused_calls_.begin()->first);
 }
 

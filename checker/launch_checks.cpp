@@ -120,7 +120,9 @@ Sequence LaunchChecks::after(const Launch& launch, int result, ThreadState& thre
                          : launching.seems_refused
                              ? judge(Rehearsed(launch, memory.now(), state_.evidence), launching.fingerprint, {}, false)
                              : site.judgement(launching.fingerprint);
-  const Sequence sequence = record(site, launch, judgement, launching.is_repeat || judgement != nullptr).sequence;
+  PastLaunch& past = record(site, launch, judgement, launching.is_repeat || judgement != nullptr);
+  if (thread.cublas.finding != FindingId::none) past.finding = thread.cublas.finding;
+  const Sequence sequence = past.sequence;
   if (std::exchange(site.marked_writes, launch.marks_writes) != launch.marks_writes || !launching.is_repeat) {
     if (judgement != nullptr) record_buffer_uses(judgement->buffers, launch, state_);
     if (judgement != nullptr && judgement->findings.empty()) site.remember(launch, launching.judged_at);

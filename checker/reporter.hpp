@@ -33,6 +33,7 @@ class Reporter {
   [[nodiscard]] Level level_of(FindingId id) const {
     return id == FindingId::none ? Level::none : entries_.at(id).level;
   }
+  [[nodiscard]] StackId stack_of(FindingId id) const { return entries_.at(id).stack; }
   [[nodiscard]] Level reported_level(FindingId id) const;
   [[nodiscard]] bool is_of(Rule rule, FindingId id) const {
     return id != FindingId::none && entries_.at(id).rule == rule;

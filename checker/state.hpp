@@ -40,6 +40,7 @@ struct CheckerState {
   SkippedWork skipped_work;
   std::set<Handle> faulted;
   std::set<FindingId> may_fault;                  // findings whose mistake can fault by itself
+  FindingId simulated_cublas_mistake{};           // a dry run's cuBLAS has no launches that a fault could be traced to
   std::map<Address, FindingId> invalid_pointers;  // that kernels were reported for
 };
 

@@ -19,10 +19,18 @@ struct ThreadState {
     FindingId explanation = FindingId::none;
     bool is_reported = false;
     bool has_marked_targets = false;  // what it would have written is known, and marked
+    bool has_reason = false;          // Failures keeps it
     Handle kernel = Handle::none;     // that was refused, if the driver saw it
   };
 
+  // The call of cuBLAS in progress.
+  struct Cublas {
+    std::string_view name;                // empty if there is none
+    FindingId finding = FindingId::none;  // what goes wrong inside the call follows from this
+  };
+
   Launching launching;
+  Cublas cublas;
   Failing failing;
   FindingId host_overflow = FindingId::none;  // of the copy in progress
   bool freed = false;                         // the free in progress has taken its buffer out of the model

@@ -18,7 +18,23 @@ list(TRANSFORM names REPLACE "^(cu.*)$" "CUVET_DRIVER(\\1)\n")
 list(JOIN names "" rows)
 cuvet_generate(functions.inc "${rows}")
 
+# Every function of cuBLAS that returns a status, with its parameters. Only the header is used.
+find_file(path_cublas cublas_api.h REQUIRED NO_DEFAULT_PATH PATHS ${CUDAToolkit_INCLUDE_DIRS})
+file(READ ${path_cublas} header)
+string(REGEX REPLACE "[ \n]+" " " header "${header}")
+string(REGEX MATCHALL "cublasStatus_t CUBLASWINAPI cublas[A-Za-z0-9_]+ ?\\([^)]*\\)" declarations "${header}")
+# The stubs do not pass floating-point arguments on.
+list(FILTER declarations EXCLUDE REGEX "(float|double|Complex|half|bfloat16) [A-Za-z0-9_]+[,)]")
+list(TRANSFORM declarations REPLACE "^.*WINAPI ([A-Za-z0-9_]+) ?(.*)$" "CUVET_CUBLAS(\\1, \"\\2\")\n")
+list(JOIN declarations "" rows)
+cuvet_generate(cublas_functions.inc "${rows}")
+
 set(rows "")
+string(REGEX MATCHALL "CUBLAS_STATUS_[A-Z_]+ = [0-9]+" statuses "${header}")
+foreach(status IN LISTS statuses)
+  string(REGEX MATCH "([A-Z_]+) = ([0-9]+)" _ "${status}")
+  string(APPEND rows "{Api::cublas, of_cublas(${CMAKE_MATCH_2}), \"${CMAKE_MATCH_1}\", \"\"},\n")
+endforeach()
 foreach(source "runtime;driver_types.h;cudaError[A-Za-z0-9]+" "driver;cuda.h;CUDA_ERROR_[A-Z0-9_]+")
   list(POP_FRONT source api header pattern)
   find_file(path_${api} ${header} REQUIRED NO_DEFAULT_PATH PATHS ${CUDAToolkit_INCLUDE_DIRS})

@@ -45,6 +45,8 @@ struct StandIn {
   // These stand for every function that is not modelled.
   int (*unsupported_driver_call)();
   int (*unsupported_runtime_call)();
+  // Any function of cuBLAS, by its declaration and its arguments, as cublas::Routine takes them.
+  int (*call_cublas)(const char* declaration, const std::uint64_t* arguments);
 
   // Makes the static runtime of a loaded file jump to cuvet's hooks. `inside` is an address in a shared library whose
   // constructors have not run yet, or null for the program.

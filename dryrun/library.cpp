@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "dryrun/cublas/calls.hpp"
 #include "dryrun/device/execution.hpp"
 #include "dryrun/redirect.hpp"
 #include "dryrun/runtime/runtime.hpp"
@@ -65,6 +66,7 @@ const StandIn* start(const Setup& given_setup) {
                                        function_for_cuvet,
                                        []() -> int { return CUDA_ERROR_NOT_SUPPORTED; },
                                        [] { return leave_runtime(cudaErrorNotSupported); },
+                                       call_cublas,
                                        redirect_runtime,
                                        take_omission,
                                        take_executed_launches};

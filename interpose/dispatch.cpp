@@ -5,6 +5,7 @@
 #include "common/devices.hpp"
 #include "common/log.hpp"
 #include "cupti/tap.hpp"
+#include "interpose/cublas/functions.hpp"
 #include "interpose/newer_functions.hpp"
 #include "session/device/stand_in.hpp"
 #include "session/host/spare_stack.hpp"
@@ -127,6 +128,12 @@ void* substituting_dlsym(void* handle, const char* name) {
   return found;
 }
 
+void* cublas_dlsym(void* handle, const char* name) {
+  void* found = real_dlsym()(handle, name);
+  if (found != nullptr) guarded([&] { found = cublas::substitute(name, found); });
+  return found;
+}
+
 // Fails as the program's own lookup would have, had cuvet not defined the name.
 void* next_dlsym(void*, const char* name) {
   void* volatile found = real_dlsym()(RTLD_NEXT, name);  // not a tail call: RTLD_NEXT must count from cuvet
@@ -152,7 +159,9 @@ extern "C" [[gnu::no_sanitize("thread")]] cuvet::Dlsym cuvet_choose_dlsym(void* 
   using namespace cuvet;
   if (name == nullptr || handle == RTLD_NEXT) return real_dlsym();
   const char* stem = name[0] == '_' && name[1] == '_' ? name + 2 : name;
-  if (stem[0] != 'c' || stem[1] != 'u' || !(is_hooked(name) || cupti::is_claim(name))) return real_dlsym();
+  if (stem[0] != 'c' || stem[1] != 'u') return real_dlsym();
+  if (handle != RTLD_DEFAULT && cublas::is_hooked(name)) return cublas_dlsym;
+  if (!(is_hooked(name) || cupti::is_claim(name))) return real_dlsym();
   if (handle != RTLD_DEFAULT) return substituting_dlsym;
   // A program may probe for CUDA this way, and must not take cuvet's exports for a driver.
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);

@@ -67,9 +67,9 @@ struct Side {
 
 // A copy of any shape, or a memset, which has no source.
 struct Copy {
-  Call call;
+  Call call = {};
   Side to;
-  std::optional<Side> from;
+  std::optional<Side> from = {};
   Bytes width = 0;
   std::uint64_t rows = 1;
   std::uint64_t slices = 1;
@@ -77,6 +77,7 @@ struct Copy {
   bool asynchronous = false;
   bool recorded = false;           // into a graph: it does not run now
   bool source_read_later = false;  // even pageable memory is read in stream order, and not by the call
+  Bytes element = 1;               // the unit in which a memset was given its width
 
   [[nodiscard]] bool is_linear() const { return rows == 1 && slices == 1; }
 
@@ -186,6 +187,14 @@ struct AllocatedInOrder {
   Call call;
   Address start{};
   Stream stream;
+};
+// CUDA had no memory for an allocation. The Failure follows.
+struct AllocationRefused {
+  Call call;
+  Bytes size = 0;  // 0 if unknown
+  bool is_on_host = false;
+  Handle context{};
+  Bytes free = 0, total = 0;  // of the context's device; both 0 if unknown
 };
 // Told before the call: once the driver has freed an address, another thread may be given it.
 struct Freeing {

@@ -5,7 +5,7 @@
 
 namespace cuvet {
 
-enum class Api { runtime, driver };
+enum class Api { runtime, driver, cublas };
 
 namespace status {
 
@@ -42,6 +42,16 @@ inline constexpr int not_supported = 801;
 inline constexpr int mps_client_terminated = 810;
 inline constexpr int capture_unsupported = 900;
 inline constexpr int external_device = 911;
+
+// cuBLAS numbers its statuses as CUDA does its errors, so the model moves them out of the way.
+constexpr int of_cublas(int code) { return code == 0 ? success : 10'000 + code; }
+inline constexpr int cublas_not_initialized = of_cublas(1);
+inline constexpr int cublas_allocation_failed = of_cublas(3);
+inline constexpr int cublas_invalid_value = of_cublas(7);
+inline constexpr int cublas_architecture_mismatch = of_cublas(8);
+inline constexpr int cublas_mapping_error = of_cublas(11);
+inline constexpr int cublas_execution_failed = of_cublas(13);
+inline constexpr int cublas_not_supported = of_cublas(15);
 
 // A kernel's fault: it ruins the context, and every later call repeats it.
 constexpr bool is_sticky(int code) {

@@ -25,6 +25,11 @@ void draw(Finding& finding, const Overrun& overrun, Bytes extent) {
 }
 
 std::string copy_advice(const Copy& copy, const Overrun& overrun, Bytes extent) {
+  if (copy.element > 1) {
+    const std::string unit = text("{} counts {}-bit words, not bytes", copy.call.name, 8 * copy.element);
+    return copy.is_linear() ? text("{}: set at most {}", unit, counted(overrun.room / copy.element, "word"))
+                            : unit + ", in the width of a row; only the pitch is in bytes";
+  }
   if (!copy.is_linear()) return "widths and pitches are in bytes, heights in rows: check them against the allocation";
   const Bytes factor = extent / overrun.room;
   if (overrun.offset == 0 && extent % overrun.room == 0 && factor <= 64) {
@@ -42,6 +47,10 @@ Finding about_overrun(const Copy& copy, const Side& side, const Overrun& overrun
                   .message = text("{} {} {} past the end of {}", copy.call.name, &side == &copy.to ? "writes" : "reads",
                                   bytes(extent - overrun.room), overrun.object),
                   .help = copy_advice(copy, overrun, extent)};
+  if (copy.element > 1) {
+    finding.details.push_back(
+        text("{} of {} make {}", counted(copy.width / copy.element, "word"), bytes(copy.element), bytes(copy.width)));
+  }
   if (!copy.is_linear()) {
     finding.details.push_back(text("{}{} of {} at a pitch of {} span {}",
                                    copy.slices > 1 ? counted(copy.slices, "slice") + " of " : "",

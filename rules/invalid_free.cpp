@@ -19,6 +19,19 @@ std::string_view right_free(const Allocation& allocation, Api api) {
 
 bool frees_in_stream_order(const Call& call) { return call.name == "cudaFreeAsync" || call.name == "cuMemFreeAsync"; }
 
+std::string host_free_advice(const Call& call, Address address, const Evidence& evidence) {
+  const std::optional<HostObject> object = evidence.world.host_object(address, call.stack, true);
+  if (object && object->kind == HostObject::Kind::heap)
+    return "release host memory as it was allocated, with free or delete";
+  if (object && object->type.ends_with('*')) return text("pass {0}, not &{0}", object->name);
+  if (object) return "a variable is never freed: remove the call";
+  // Without debug information, a variable is known by its place at best.
+  const std::string_view slip = "if this is the address of a pointer, pass the pointer itself";
+  return evidence.world.mapping(address) == Mapping::stack
+             ? text("memory on the stack is never freed: {}", slip)
+             : text("{} is for memory that CUDA allocated: {}", call.name, slip);
+}
+
 }  // namespace
 
 FreedUse invalid_free(const Call& call, Address address, const Evidence& evidence) {
@@ -40,11 +53,7 @@ FreedUse invalid_free(const Call& call, Address address, const Evidence& evidenc
     finding.help = right.empty() ? "a device variable is never freed: remove the call"
                                  : text("call {} on its start, {}", right, hex(allocation->start));
   } else if (evidence.is_pageable(address)) {
-    const std::optional<HostObject> object = evidence.world.host_object(address, call.stack, true);
-    const bool variable = object && object->kind != HostObject::Kind::heap;
-    finding.help = variable && object->type.ends_with('*') ? text("pass {0}, not &{0}", object->name)
-                   : variable                              ? "a variable is never freed: remove the call"
-                              : "release host memory as it was allocated, with free or delete";
+    finding.help = host_free_advice(call, address, evidence);
   } else {
     finding.help = "pass a pointer that an allocation returned; initialise it to null until then";
   }

@@ -68,6 +68,8 @@ Verdict launch_queue_full(const Launch& launch, const Pace& pace, const Evidence
 // Memory. A free is judged only once the driver has refused it.
 FreedUse invalid_free(const Call& call, Address address, const Evidence& evidence);
 Verdict device_pointer_on_host(Address address, bool writes, StackId stack, const Evidence& evidence);
+// It stands only if the program ends over the failure.
+Finding out_of_memory(const event::AllocationRefused& request, const Evidence& evidence);
 // Of one context, or of all.
 std::vector<Finding> leak(std::optional<Handle> owner, const Evidence& evidence);
 
@@ -78,7 +80,13 @@ Finding guard_overwritten(const Allocation& buffer, Bytes distance, bool beyond_
                           const std::vector<const PastLaunch*>& launches, StackId seen_at, const Evidence& evidence);
 
 // Calls.
-Finding unchecked_error(const Failure& failure);
+// Why a call failed.
+struct Reason {
+  std::vector<std::string> details;
+  std::string help;
+  std::vector<Note> notes = {};
+};
+Finding unchecked_error(const Failure& failure, const std::optional<Reason>& reason);
 Finding unchecked_call(const Call& call);
 
 // A launch that may have caused a fault: the oldest unfinished one from its call site.

@@ -27,13 +27,18 @@ std::string_view likely_cause(int code) {
       return "a stream, event or function is destroyed, was never created, or belongs to another device";
     case status::not_found: return "check the name; C++ names are mangled unless declared extern \"C\"";
     case status::capture_unsupported: return "this call is not allowed while a stream is being captured";
+    case status::cublas_not_initialized: return "pass a handle from a cublasCreate that succeeded, which needs a GPU";
+    case status::cublas_allocation_failed: return "leave cuBLAS some free device memory";
+    case status::cublas_architecture_mismatch: return "this GPU lacks what the routine needs";
+    case status::cublas_mapping_error: return "check the pointers, the sizes and their order";
+    case status::cublas_not_supported: return "cuBLAS has no routine for this mix of types, sizes and alignments";
     default: return {};
   }
 }
 
 }  // namespace
 
-Finding unchecked_error(const Failure& failure) {
+Finding unchecked_error(const Failure& failure, const std::optional<Reason>& reason) {
   const bool launch = failure.call.is_runtime_launch();
   const std::string code = status::name(failure.code, failure.call.api);
   Finding finding{.rule = Rule::unchecked_error,
@@ -42,9 +47,13 @@ Finding unchecked_error(const Failure& failure) {
                                     : text("{} failed with {}", failure.call.name, code),
                   .help = launch ? "call cudaGetLastError after each launch" : "check the call's result"};
   if (!failure.detail.empty()) finding.details.push_back(failure.detail);
-  if (const std::string_view cause = likely_cause(failure.code); !cause.empty()) {
-    finding.help = text("{}; and {}", cause, finding.help);
+  if (reason) {
+    finding.details.insert(finding.details.end(), reason->details.begin(), reason->details.end());
+    finding.notes = reason->notes;
   }
+  if (const std::string_view cause = reason ? std::string_view(reason->help) : likely_cause(failure.code);
+      !cause.empty())
+    finding.help = text("{}; and {}", cause, finding.help);
   return finding;
 }
 

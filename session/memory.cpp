@@ -15,6 +15,12 @@ void Session::allocated(const Allocation& buffer) {
   tell(event::Allocated{buffer});
 }
 
+void Session::allocation_refused(const Call& call, Bytes size, bool is_on_host) {
+  std::size_t free = 0, total = 0;
+  if (const Busy busy; !is_on_host) DriverFunction<decltype(cuMemGetInfo)>("cuMemGetInfo_v2")(&free, &total);
+  tell(event::AllocationRefused{call, size, is_on_host, driver().current_context(), free, total});
+}
+
 void Session::variable_found(Allocation variable) {
   variable.owner = kernels_.owner_of(variable.owner);
   tell(event::Allocated{std::move(variable)});

@@ -108,6 +108,8 @@ class Session final : private Instrumentation::Services {
   // A buffer was allocated with padded_size, which was larger than its own.
   void guard(const Allocation& buffer);
   void allocated(const Allocation& buffer);
+  // For want of memory. `size` is 0 if it is not known.
+  void allocation_refused(const Call& call, Bytes size, bool is_on_host);
   // `variable.owner` is the module or library that was asked for it.
   void variable_found(Allocation variable);
   // Takes the place of a free of a guarded buffer, and gives its result. Nothing if the driver is to be called.

@@ -83,6 +83,10 @@ struct Planner {
     return schedule({context, Runs::on_caller, [shape](Task&) { perform_memset(shape); }}, after);
   }
 
+  TaskPtr operator()(const LibraryWork& routine) const {
+    return schedule({context, Runs::on_worker, [routine](Task&) { routine.compute(); }}, after);
+  }
+
   TaskPtr operator()(const HostWork& host) const {
     return schedule({context, Runs::on_worker, [host](Task& task) { call_host(host, task); }, host.callback != nullptr},
                     after);
@@ -148,7 +152,7 @@ CUgraphNodeType type_of(const Work& work) {
       CU_GRAPH_NODE_TYPE_EMPTY,        CU_GRAPH_NODE_TYPE_KERNEL,     CU_GRAPH_NODE_TYPE_MEMCPY,
       CU_GRAPH_NODE_TYPE_MEMSET,       CU_GRAPH_NODE_TYPE_HOST,       CU_GRAPH_NODE_TYPE_GRAPH,
       CU_GRAPH_NODE_TYPE_EVENT_RECORD, CU_GRAPH_NODE_TYPE_WAIT_EVENT, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
-      CU_GRAPH_NODE_TYPE_MEM_ALLOC,    CU_GRAPH_NODE_TYPE_MEM_FREE};
+      CU_GRAPH_NODE_TYPE_MEM_ALLOC,    CU_GRAPH_NODE_TYPE_MEM_FREE,   CU_GRAPH_NODE_TYPE_EMPTY};
   static_assert(std::size(types) == std::variant_size_v<Work>);
   return types[work.index()];
 }

@@ -42,9 +42,13 @@ struct AllocateWork {
 struct FreeWork {
   CUdeviceptr start;
 };
+// A routine of the stand-in cuBLAS. In a graph it shows as an empty node.
+struct LibraryWork {
+  std::function<void()> compute;
+};
 
 using Work = std::variant<std::monostate, KernelWork, CopyWork, CUDA_MEMSET_NODE_PARAMS, HostWork, ChildWork,
-                          RecordWork, WaitWork, ValueWork, AllocateWork, FreeWork>;
+                          RecordWork, WaitWork, ValueWork, AllocateWork, FreeWork, LibraryWork>;
 
 CUgraphNodeType type_of(const Work& work);
 

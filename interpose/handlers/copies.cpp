@@ -27,12 +27,15 @@ void copy_from_array(Intercepted& hook, Address target, Unused, Unused, std::siz
 
 template <Bytes element>
 void set_linear(Intercepted& hook, Address start, Unused, std::size_t count) {
-  transfer_one(hook, {{}, {start, Claim::device}, {}, saturating_multiply(count, element)});
+  transfer_one(hook, {.to = {start, Claim::device}, .width = saturating_multiply(count, element), .element = element});
 }
 
 template <Bytes element>
 void set_rows(Intercepted& hook, Address start, std::size_t pitch, Unused, std::size_t width, std::size_t rows) {
-  transfer_one(hook, {{}, {start, Claim::device, pitch}, {}, saturating_multiply(width, element), rows});
+  transfer_one(hook, {.to = {start, Claim::device, pitch},
+                      .width = saturating_multiply(width, element),
+                      .rows = rows,
+                      .element = element});
 }
 
 Side side_of(CUmemorytype type, const void* host, CUdeviceptr device, Bytes pitch, std::size_t height, Bytes x,

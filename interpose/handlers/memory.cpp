@@ -18,13 +18,15 @@ Allocation allocation_by(Intercepted& hook, Kind kind, Address start, Bytes size
 }
 
 // The program gets what it would have got without padding, delayed frees and shadows.
-int forward_allocation(Intercepted& hook) {
+int forward_allocation(Intercepted& hook, Bytes size) {
   if (hook.forward() == CUDA_ERROR_OUT_OF_MEMORY && hook.session().release_all_memory()) hook.restore_arguments(true);
+  if (hook.forward() == CUDA_ERROR_OUT_OF_MEMORY) hook.session().allocation_refused(hook.call(), size, false);
   return hook.forward();
 }
 
 // For device memory that has no address of its own.
-void allocate_opaque(Intercepted& hook) { forward_allocation(hook); }
+void allocate_physical(Intercepted& hook, Unused, std::size_t size) { forward_allocation(hook, size); }
+void allocate_array(Intercepted& hook) { forward_allocation(hook, 0); }
 
 template <Kind kind>
 void adopt(Intercepted& hook, Address start, std::size_t size) {
@@ -34,25 +36,29 @@ void adopt(Intercepted& hook, Address start, std::size_t size) {
 template <Kind kind, class Pointer>
 void allocate(Intercepted& hook, const Pointer* start, std::size_t size) {
   if (hook.forward() == CUDA_SUCCESS) adopt<kind>(hook, address_in(start), size);
+  if (hook.forward() == CUDA_ERROR_OUT_OF_MEMORY)
+    hook.session().allocation_refused(hook.call(), size, kind == Kind::pinned);
 }
 
 void allocate_device(Intercepted& hook, const CUdeviceptr* start, Changeable<std::size_t> size) {
   Session& session = hook.session();
   const Bytes asked = size.get();
   size.set(session.padded_size(asked));
-  if (forward_allocation(hook) != CUDA_SUCCESS) return;
+  if (forward_allocation(hook, asked) != CUDA_SUCCESS) return;
   const Allocation buffer = allocation_by(hook, Kind::device, address_in(start), asked);
   if (size.get() != asked) session.guard(buffer);
   session.allocated(buffer);
 }
 
-void allocate_pitched(Intercepted& hook, const CUdeviceptr* start, const std::size_t* pitch, Unused, std::size_t rows) {
-  if (forward_allocation(hook) == CUDA_SUCCESS) adopt<Kind::device>(hook, address_in(start), *pitch * rows);
+void allocate_pitched(Intercepted& hook, const CUdeviceptr* start, const std::size_t* pitch, std::size_t width,
+                      std::size_t rows) {
+  if (forward_allocation(hook, saturating_multiply(width, rows)) == CUDA_SUCCESS)
+    adopt<Kind::device>(hook, address_in(start), *pitch * rows);
 }
 
 // A pool outlives a context, so its allocations have no owner.
 void allocate_from_pool(Intercepted& hook, const CUdeviceptr* start, std::size_t size, CUmemoryPool pool) {
-  if (forward_allocation(hook) != CUDA_SUCCESS) return;
+  if (forward_allocation(hook, size) != CUDA_SUCCESS) return;
   const Kind kind =
       hook.session().is_capturing(hook.stream()) ? Kind::graph : handles().pool_kinds.find(pool).value_or(Kind::pool);
   Allocation buffer{kind, address_in(start), size, hook.call().stack};
@@ -154,9 +160,9 @@ constexpr HandlerRow memory_rows[] = {
     row<PFN_cuMemHostAlloc_v2020, allocate<Kind::pinned, void*>>("cuMemHostAlloc"),
     row<PFN_cuMemAllocAsync_v11020, allocate_in_order>("cuMemAllocAsync"),
     row<PFN_cuMemAllocFromPoolAsync_v11020, allocate_from_pool>("cuMemAllocFromPoolAsync"),
-    row<PFN_cuMemCreate_v10020, allocate_opaque>("cuMemCreate"),
-    row<PFN_cuArrayCreate_v3020, allocate_opaque>("cuArrayCreate_v2"),
-    row<PFN_cuArray3DCreate_v3020, allocate_opaque>("cuArray3DCreate_v2"),
+    row<PFN_cuMemCreate_v10020, allocate_physical>("cuMemCreate"),
+    row<PFN_cuArrayCreate_v3020, allocate_array>("cuArrayCreate_v2"),
+    row<PFN_cuArray3DCreate_v3020, allocate_array>("cuArray3DCreate_v2"),
     row<PFN_cuMemPoolCreate_v11020, create_pool>("cuMemPoolCreate"),
     row<PFN_cuMemGetDefaultMemPool_v13000, find_pool>("cuMemGetDefaultMemPool"),
     row<PFN_cuMemGetMemPool_v13000, find_pool>("cuMemGetMemPool"),

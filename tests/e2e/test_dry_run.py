@@ -188,8 +188,8 @@ def test_an_unmodelled_call_is_refused_and_named(cuvet, scenarios):
 
 
 def test_a_library_that_cannot_work_is_named(cuvet, builder):
-    run = cuvet("--dry-run", builder("programs/uses_cublas.cu"))
-    assert run.status == 1 and "libcublas" in " ".join(run.summary["unmodelled"]) and not run.findings, run
+    run = cuvet("--dry-run", builder("programs/uses_curand.cu"))
+    assert run.status == 1 and "libcurand" in " ".join(run.summary["unmodelled"]) and not run.findings, run
 
 
 def test_thrust_and_cub_run(cuvet, builder):

@@ -1,0 +1,106 @@
+// What holds the memory that an allocation could not get. Whether the program ended over it is judged in failures.cpp.
+#include "rules/rules.hpp"
+
+namespace cuvet::rules {
+namespace {
+
+constexpr std::size_t max_holders = 5;
+
+// "1.50 GiB"
+std::string amount(Bytes size) {
+  constexpr std::array units = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  if (size < 1024) return bytes(size);
+  const auto unit = static_cast<unsigned>(std::bit_width(size) - 1) / 10;
+  return text("{:.2f} {}", static_cast<double>(size) / static_cast<double>(Bytes{1} << (10 * unit)), units[unit - 1]);
+}
+
+// What one stack allocated, and has not freed.
+struct Holder {
+  StackId stack = StackId::none;
+  std::string_view noun = {};
+  std::uint64_t count = 0;
+  Bytes size = 0;
+};
+
+struct Holdings {
+  Bytes allocated = 0;               // from the driver
+  std::vector<Holder> holders = {};  // largest first
+};
+
+bool competes_with(const event::AllocationRefused& request, const Allocation& allocation) {
+  using Kind = Allocation::Kind;
+  if (request.is_on_host || allocation.is_on_host()) return request.is_on_host && allocation.is_on_host();
+  // Managed memory gives way to other allocations, and a variable has no allocating line.
+  if (allocation.kind == Kind::managed || allocation.kind == Kind::imported || !allocation.name.empty()) return false;
+  return allocation.owner == Handle::none || allocation.owner == request.context;
+}
+
+Holdings holdings_against(const event::AllocationRefused& request, const Memory& memory) {
+  Holdings holdings;
+  std::map<StackId, Holder> by_stack;
+  const auto add = [&by_stack](const Allocation& held) {
+    Holder& holder = by_stack[held.allocated_at];
+    holder = {held.allocated_at, "buffer", holder.count + 1, holder.size + held.size};
+  };
+  for (const auto& [start, allocation] : memory.live()) {
+    if (!competes_with(request, allocation)) continue;
+    holdings.allocated += allocation.size;
+    add(allocation);
+  }
+  for (const auto& [stack, holder] : by_stack) holdings.holders.push_back(holder);
+  std::ranges::stable_sort(holdings.holders, std::greater(), &Holder::size);
+  return holdings;
+}
+
+void list_holders(Finding& finding, std::span<const Holder> holders) {
+  for (const Holder& holder : holders.first(std::min(holders.size(), max_holders))) {
+    finding.notes.push_back(
+        {text("{} in {}, allocated here", amount(holder.size), counted(holder.count, holder.noun)), holder.stack});
+  }
+  if (holders.size() <= max_holders) return;
+  Bytes rest = 0;
+  for (const Holder& holder : holders.subspan(max_holders)) rest += holder.size;
+  finding.notes.push_back({text("{} from {}", amount(rest), counted(holders.size() - max_holders, "other place"))});
+}
+
+std::string shortage_advice(const event::AllocationRefused& request, const Holdings& holdings, Bytes others) {
+  if (static_cast<std::int64_t>(request.size) < 0)
+    return "the size is negative: check it for an int that has overflowed";
+  if (request.total != 0 && request.size > request.total)
+    return "the size is more than the whole device has: check it, or work in pieces";
+  if (others > holdings.allocated && (request.size == 0 || request.size <= request.free + others))
+    return "most of the memory is not in this program's buffers: nvidia-smi lists the processes that hold it";
+  // One line that holds most of the memory in many pieces is a leak, unless the program means to keep them all.
+  constexpr std::uint64_t many = 4;
+  const Holder largest = holdings.holders.empty() ? Holder() : holdings.holders.front();
+  if (largest.count >= many && largest.size > holdings.allocated / 2 && largest.size >= request.size) {
+    return text("one place holds {}: if it runs in a loop, free each when it is done with, or allocate one before",
+                counted(largest.count, largest.noun));
+  }
+  return "free what is no longer needed before this call, or allocate less";
+}
+
+}  // namespace
+
+Finding out_of_memory(const event::AllocationRefused& request, const Evidence& evidence) {
+  const Holdings holdings = holdings_against(request, evidence.model.memory);
+  const std::string_view where = request.is_on_host ? "pinned host" : "device";
+  Finding finding{.rule = Rule::out_of_memory,
+                  .stack = request.call.stack,
+                  .message = text("the program ended after {} ran out of {} memory", request.call.name, where)};
+  const std::string asked =
+      request.size < 1024 ? bytes(request.size) : text("{} ({})", amount(request.size), bytes(request.size));
+  if (request.size != 0) finding.details.push_back("it asked for " + asked);
+  if (request.total != 0)
+    finding.details.push_back(text("{} of the device's {} were free", amount(request.free), amount(request.total)));
+  finding.details.push_back(text("this process had allocated {}", amount(holdings.allocated)));
+  const Bytes used = request.total - std::min(request.free, request.total);
+  const Bytes others = used - std::min(used, holdings.allocated);
+  if (others != 0)
+    finding.details.push_back(text("other processes and CUDA itself (contexts, code, arrays) held {}", amount(others)));
+  list_holders(finding, holdings.holders);
+  finding.help = shortage_advice(request, holdings, others);
+  return finding;
+}
+
+}  // namespace cuvet::rules
