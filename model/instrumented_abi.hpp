@@ -13,6 +13,8 @@ struct Bounds {
   // For --thorough: the buffer has no bitmap of written bytes.
   static constexpr std::uint64_t is_all_written = 4;
   static constexpr unsigned origin_shift = 3;
+  // Holds every address, and overflows no signed sum.
+  static constexpr std::uint64_t any_size = std::uint64_t{1} << 62;
 
   std::uint64_t start, size;
   std::uint64_t tag;  // the flags above, then an index into InstrumentedKernel::origins
@@ -23,6 +25,9 @@ struct Buffer {
   std::uint64_t start, size;
   std::uint32_t* written = nullptr;  // for --thorough: a bit for each byte; null if all bytes count as written
 };
+
+// A rewritten module remembers where in the table it has found pointers, by a hash of this many bits.
+inline constexpr unsigned hint_bits = 12;
 
 inline constexpr std::uint32_t no_check = ~std::uint32_t{0};
 
@@ -108,6 +113,16 @@ struct Launch {
   Scratch* scratch = nullptr;
   std::uint32_t slots = 0;
   std::uint32_t shared_words = 0;  // up to the end of dynamic shared memory, the driver's reserved part included
+};
+
+// Accesses that a kernel's own test has not cleared. It passes this in local memory, because the registers of a
+// function that it calls would count as its own.
+struct Suspect {
+  const Launch* launch;
+  std::uint64_t address;
+  Bounds bounds;
+  std::uint32_t extent, check;
+  std::uint32_t alignment, phase;  // the accesses are aligned if address + phase is
 };
 
 }  // namespace cuvet::abi

@@ -49,6 +49,16 @@ struct InstrumentedKernel {
     void serialize(auto& archive) { archive(name, place, has_copy); }
   };
 
+  // The comment that stands in `ptx` where a limit of registers may go, unless the kernel has one of its own.
+  static constexpr std::string_view register_limit = "// .maxnreg\n";
+
+  // The driver's option for such a limit does not apply to a kernel with launch bounds.
+  [[nodiscard]] std::string ptx_with_at_most(std::uint64_t registers) const {
+    const std::size_t at = ptx.rfind(register_limit);
+    if (at == std::string::npos) return ptx;
+    return std::string(ptx).replace(at, register_limit.size(), ".maxnreg " + std::to_string(registers) + "\n");
+  }
+
   // Why the kernel must run as built, in words that follow "kernels that". The rest is empty then.
   std::string refusal = {};
 

@@ -1,5 +1,7 @@
 #include "ptx/analysis/effects.hpp"
 
+#include <algorithm>
+
 namespace cuvet::ptx {
 namespace {
 
@@ -19,9 +21,33 @@ bool reads_first_operand(const Instruction& i) {
 }
 
 bool synchronises(const Instruction& i) {
-  // The opcodes are listed by group, and these two enclose the group of synchronisation.
-  if (i.opcode >= Opcode::bar && i.opcode <= Opcode::clusterlaunchcontrol_query_cancel) return true;
-  return i.opcode == Opcode::atom || i.opcode == Opcode::shfl || i.has(Modifier::volatile_) ||
+  constexpr std::array always = {Opcode::atom,
+                                 Opcode::shfl,
+                                 Opcode::bar,
+                                 Opcode::bar_warp_sync,
+                                 Opcode::barrier,
+                                 Opcode::barrier_cluster_arrive,
+                                 Opcode::barrier_cluster_wait,
+                                 Opcode::membar,
+                                 Opcode::fence,
+                                 Opcode::vote,
+                                 Opcode::match,
+                                 Opcode::activemask,
+                                 Opcode::redux,
+                                 Opcode::elect,
+                                 Opcode::griddepcontrol,
+                                 Opcode::mbarrier_init,
+                                 Opcode::mbarrier_inval,
+                                 Opcode::mbarrier_expect_tx,
+                                 Opcode::mbarrier_complete_tx,
+                                 Opcode::mbarrier_arrive,
+                                 Opcode::mbarrier_arrive_drop,
+                                 Opcode::mbarrier_test_wait,
+                                 Opcode::mbarrier_try_wait,
+                                 Opcode::mbarrier_pending_count,
+                                 Opcode::clusterlaunchcontrol_try_cancel,
+                                 Opcode::clusterlaunchcontrol_query_cancel};
+  return std::ranges::find(always, i.opcode) != always.end() || i.has(Modifier::volatile_) ||
          i.has(Modifier::acquire) || i.has(Modifier::relaxed) || i.has(Modifier::mmio);
 }
 
@@ -65,6 +91,11 @@ Effects effects_of(const Instruction& i) {
     break;
   }
   return effects;
+}
+
+std::span<const Operand> destinations_of(const Instruction& i) {
+  if (i.opcode == Opcode::call) return parts_of_call(i).results;
+  return i.operands.empty() || reads_first_operand(i) ? std::span<const Operand>() : elements(i.operands[0]);
 }
 
 Space space_of(const Instruction& i, const Operand& address) {

@@ -26,6 +26,9 @@ struct Effects {
 
 Effects effects_of(const Instruction& instruction);
 
+// The operands that an instruction assigns, a call's results included.
+std::span<const Operand> destinations_of(const Instruction& instruction);
+
 // The space of one of an instruction's addresses. Distributed shared memory counts as shared.
 Space space_of(const Instruction& instruction, const Operand& address);
 
@@ -37,7 +40,8 @@ struct CallParts {
 
 CallParts parts_of_call(const Instruction& call);
 
-// Functions of the driver that neither write the program's device memory nor keep an address.
+// The functions that the driver supplies to any module. They neither write the program's device memory nor keep an
+// address.
 bool is_harmless_builtin(const Function* function);
 
 // The registers of an operand that may be a vector or a pair.

@@ -1,4 +1,4 @@
-cuvet_library(USES cuvet_ptx)
+cuvet_library(USES cuvet_ptx cuvet_ptx_analysis)
 
 # The PTX of support/, as a string literal.
 file(GLOB support CONFIGURE_DEPENDS support/*)

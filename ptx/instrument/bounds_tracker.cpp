@@ -10,7 +10,7 @@ using How = Derivation::Kind;
 
 // No access fits these, so each is looked up by its address alone.
 BoundsOperands no_object() { return {"0", "0", text("{}", abi::Bounds::may_go_anywhere)}; }
-BoundsOperands everything() { return {"0", text("{}", std::numeric_limits<std::int64_t>::max()), "0"}; }
+BoundsOperands everything() { return {"0", text("{}", abi::Bounds::any_size), "0"}; }
 
 std::string move(const BoundsOperands& to, const BoundsOperands& from) {
   return text("mov.b64 {}, {}; mov.b64 {}, {}; mov.b64 {}, {};\n", to.start, from.start, to.size, from.size, to.tag,
@@ -71,8 +71,7 @@ BoundsOperands BoundsTracker::of(const Operand& pointer) {
   return entry->second;
 }
 
-BoundsOperands BoundsTracker::for_use(const Operand& pointer, Statements& statements) {
-  BoundsOperands bounds = of(pointer);
+BoundsOperands BoundsTracker::for_use(const Operand& pointer, BoundsOperands bounds, Statements& statements) {
   const Value value = function_.provenance.of(pointer);
   const Variable* object = value.root.word ? nullptr : value.root.variable;
   // A block's and a thread's own arrays are too near each other for a 64-bit word to be their distance.
@@ -93,7 +92,11 @@ std::string BoundsTracker::assign(const BoundsOperands& to, const Derivation& ho
     case How::loaded: {
       function_.plan.result.looks_up_buffers = true;
       const std::string tag = text("{}", function_.plan.tag_of({.kind = PointerOrigin::Kind::loaded}));
-      return call_of("cuvet_look_up", {{"b64", function_.launch()}, {"b64", code.spell(destination)}, {"b64", tag}},
+      return call_of("cuvet_look_up",
+                     {{"b64", function_.launch_word(offsetof(abi::Launch, buffers))},
+                      {"b64", function_.launch_word(offsetof(abi::Launch, capacity))},
+                      {"b64", code.spell(destination)},
+                      {"b64", tag}},
                      {to.start, to.size, to.tag});
     }
     case How::sum:
@@ -139,7 +142,7 @@ const Operand* BoundsTracker::stored_argument(Index call, const Root& wanted) co
     if (store.opcode != Opcode::st || store.space() != Space::param || store.operands.size() != 2) continue;
     const Operand& address = store.operands[0];
     if (address.items.front().variable != argument.variable || bits_of(store.type()) != 64) continue;
-    const std::span<const Operand> values = items_of(store.operands[1]);
+    const std::span<const Operand> values = elements(store.operands[1]);
     const Bytes offset = wanted.word.value() - address.value;
     if (offset % 8 == 0 && offset / 8 < values.size()) return &values[offset / 8];
   }
@@ -160,7 +163,7 @@ void BoundsTracker::pass_to_callees() {
     if (function_.plan.is_thorough()) words.push_back(function_.thread());
     for (const Root& root : wanted) {
       const Operand* pointer = stored_argument(index, root);
-      const BoundsOperands bounds = pointer != nullptr ? for_use(*pointer, preparation) : no_object();
+      const BoundsOperands bounds = pointer != nullptr ? for_use(*pointer, of(*pointer), preparation) : no_object();
       words.insert(words.end(), {bounds.start, bounds.size, bounds.tag});
     }
     preparation.emit("{{ .param .align 8 .b8 cuvet_passed[{}];", 8 * words.size());

@@ -17,9 +17,9 @@ class BoundsTracker {
 
   // Valid wherever the operand is.
   BoundsOperands of(const Operand& pointer);
-  // The same, with the flags that let a pointer step into another buffer if its offset may be a distance. Any
-  // statement that this needs is appended.
-  BoundsOperands for_use(const Operand& pointer, Statements& statements);
+  // Adds the flags that let a pointer step into another buffer if its offset may be a distance. Any statement that
+  // this needs is appended.
+  BoundsOperands for_use(const Operand& pointer, BoundsOperands bounds, Statements& statements);
 
   // Passes the launch, and the bounds that they want, to the functions that this one calls.
   void pass_to_callees();

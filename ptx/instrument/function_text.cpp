@@ -1,5 +1,7 @@
 #include "ptx/instrument/function_text.hpp"
 
+#include <charconv>
+
 namespace cuvet::ptx::instrument {
 namespace {
 
@@ -34,6 +36,15 @@ std::string FunctionText::invariant(std::string_view type, std::string_view opco
     start_ += text("{} {}, {};\n", opcode, name, operands);
   }
   return name;
+}
+
+std::string FunctionText::local_array(std::string_view name, Bytes size) {
+  std::string& address = locals_[name];
+  if (address.empty()) {
+    declarations_ += text("\n.local .align 8 .b8 {}[{}];", name, size);
+    address = invariant("b64", "mov.u64", std::string(name));
+  }
+  return address;
 }
 
 void FunctionText::before(Index instruction, const std::string& statements) {
@@ -93,6 +104,37 @@ std::string FunctionText::finish() && {
   }
   append_without_locations(result, function_.module->text({position, function_.span.end}));
   return result + "\n";
+}
+
+std::optional<std::int64_t> immediate_of(std::string_view operand) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(operand.data(), operand.data() + operand.size(), value);
+  return error == std::errc() && end == operand.data() + operand.size() ? std::optional(value) : std::nullopt;
+}
+
+std::string Statements::integer(std::string_view operation, unsigned bits, const std::string& a, const std::string& b) {
+  const std::optional<std::int64_t> left = immediate_of(a), right = immediate_of(b);
+  if (left && right) {
+    const auto x = static_cast<std::uint64_t>(*left), y = static_cast<std::uint64_t>(*right);
+    const auto folded = [&](std::uint64_t value) {
+      return resized(text("{}", static_cast<std::int64_t>(value)), 64, bits);
+    };
+    if (operation == "add") return folded(x + y);
+    if (operation == "sub") return folded(x - y);
+    if (operation == "mul.lo") return folded(x * y);
+    if (operation == "and") return folded(x & y);
+    if (operation == "shl" && y < bits) return folded(x << y);
+  }
+  const bool is_bitwise = operation == "and" || operation == "shl";
+  return compute(text("b{}", bits), text("{}.{}{}", operation, is_bitwise ? 'b' : 's', bits), text("{}, {}", a, b));
+}
+
+std::string Statements::resized(const std::string& value, unsigned from, unsigned to, bool is_signed) {
+  if (from == to) return value;
+  if (const std::optional<std::int64_t> known = immediate_of(value)) {
+    return is_signed ? text("{}", static_cast<std::int32_t>(*known)) : text("{}", static_cast<std::uint32_t>(*known));
+  }
+  return compute(text("b{}", to), text("cvt.{0}{1}.{0}{2}", is_signed ? 's' : 'u', to, from), value);
 }
 
 }  // namespace cuvet::ptx::instrument

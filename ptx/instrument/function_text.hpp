@@ -17,6 +17,8 @@ class FunctionText {
   std::string new_label();
   // A register that holds `opcode register, operands` from the function's start. Equal requests share one.
   std::string invariant(std::string_view type, std::string_view opcode, const std::string& operands);
+  // A register with the address of an array in local memory. Equal requests share one.
+  std::string local_array(std::string_view name, Bytes size);
 
   // Statements are put in the order given.
   void at_start(const std::string& statements) { start_ += statements; }
@@ -46,9 +48,13 @@ class FunctionText {
   const Body& body_;
   std::vector<Edit> edits_;
   std::string declarations_, start_;
+  std::map<std::string_view, std::string> locals_;
   std::map<std::string, std::string> invariants_;
   unsigned names_ = 0;
 };
+
+// The value of an operand that is a decimal immediate.
+std::optional<std::int64_t> immediate_of(std::string_view operand);
 
 // Statements that a pass is about to put in one place.
 class Statements {
@@ -67,6 +73,20 @@ class Statements {
     return result;
   }
 
+  // The `or` or the `and` of two predicates. Either may be empty, and is then left out.
+  std::string either(const std::string& a, const std::string& b) { return joined("or.pred", a, b); }
+  std::string both(const std::string& a, const std::string& b) { return joined("and.pred", a, b); }
+
+  // A signed operation such as "add" on integers of 32 or 64 bits. It is done here if both are immediates.
+  std::string integer(std::string_view operation, unsigned bits, const std::string& a, const std::string& b);
+  // An integer that is cut, or extended with or without its sign, to another width.
+  std::string resized(const std::string& value, unsigned from, unsigned to, bool is_signed = true);
+
+  void run_if(const std::string& predicate, const Statements& statements) {
+    const std::string end = code_.new_label();
+    emit("@!{0} bra {1};\n{2}{1}:", predicate, end, statements.finish());
+  }
+
   // Skips the statements that follow if the guard, such as "@!%p1 ", holds.
   void skip_rest(const std::string& guard) {
     if (end_.empty()) end_ = code_.new_label();
@@ -79,6 +99,10 @@ class Statements {
   [[nodiscard]] std::string finish() const { return end_.empty() ? text_ : text("{}{}:\n", text_, end_); }
 
  private:
+  std::string joined(std::string_view opcode, const std::string& a, const std::string& b) {
+    return a.empty() || b.empty() ? a + b : compute("pred", opcode, text("{}, {}", a, b));
+  }
+
   FunctionText& code_;
   std::string text_, end_;
 };

@@ -12,11 +12,6 @@ namespace {
 // What support/ needs: cvta.param and nanosleep.
 constexpr unsigned oldest_version = 78, oldest_architecture = 75;
 
-// The functions that the driver supplies to any module.
-bool is_system_call(std::string_view name) {
-  return name == "vprintf" || name == "malloc" || name == "free" || name == "__assertfail";
-}
-
 bool takes_function_address(const Instruction& instruction) {
   if (instruction.opcode == Opcode::call) return !instruction.operands[1].is(Operand::Kind::function);
   return std::ranges::any_of(instruction.operands, [](const Operand& o) { return o.is(Operand::Kind::function); });
@@ -45,7 +40,7 @@ class CallOrder {
     for (const Function* used : body.functions_used) {
       if (const Function* callee = program_.definition(*used)) {
         visit(*callee, depth + 1);
-      } else if (is_system_call(used->name)) {
+      } else if (is_harmless_builtin(used)) {
         system_calls.emplace(used->name, used);
       } else {
         throw Refusal(text("call `{}`, which has no PTX", used->name));
@@ -65,8 +60,10 @@ std::string support_for(std::string_view code) {
   );
   const Module& module = *support.modules().front();
   std::map<std::uint32_t, const Function*> needed;  // by position
+  std::vector<std::string> entries;
   for (const Function& called : module.functions()) {
     if (!contains(code, text("{},", called.name))) continue;
+    entries.emplace_back(called.name);
     for (const Function* function : support.reach(called).functions) needed[function->span.begin] = function;
   }
   std::string result;
@@ -74,7 +71,11 @@ std::string support_for(std::string_view code) {
     const std::string_view definition = module.text(function->span);
     result += text("{}\n", definition.substr(definition.find(".func")));
   }
-  return result;
+  // A function whose address is taken is called by the standard convention. With any other, the compiler may run out of
+  // predicate registers, and refuse the module.
+  return entries.empty()
+             ? ""
+             : result + text(".global .u64 cuvet_entries[{}] = {{{}}};\n", entries.size(), join(entries, ", "));
 }
 
 std::string header_for(std::span<const Function* const> functions) {
@@ -141,6 +142,8 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
                                            : plan.place_of_passed_bounds(plan.passed_bounds(original).size());
     function.code.add_parameter(text(".param .align 8 .b8 {}[{}]", added_parameter, added));
     function.code.replace(original.name_span, plan.name_of(original));
+    if (original.is_kernel && !original.maxnreg)
+      function.code.insert(original.body_span.begin, std::string(InstrumentedKernel::register_limit));
     code += std::move(function.code).finish();
     plan.result.is_debug |= original.module->is_debug();
   }
@@ -152,7 +155,9 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
     ptx += text(".file {} \"{}\"\n", number + 1, files[number]);
   for (const auto& [name, function] : order.system_calls) ptx += text("{}\n", function->module->text(function->span));
   ptx += text(".global .align 8 .u64 cuvet_stamps[{}];\n", plan.result.checks.size() + 1);
-  ptx += variables.declarations() + support_for(code) + code;
+  const std::string support = support_for(code);
+  if (contains(support, "cuvet_hints")) ptx += text(".global .align 4 .u32 cuvet_hints[{}];\n", 1U << abi::hint_bits);
+  ptx += variables.declarations() + support + code;
   return std::move(plan.result);
 }
 

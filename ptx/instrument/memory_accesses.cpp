@@ -163,43 +163,26 @@ std::vector<MemoryAccess> accesses_of(const Instruction& instruction, const Body
   return accesses;
 }
 
-void skip_unless_made(Statements& statements, FunctionText& code, const Instruction& instruction,
-                      const MemoryAccess& access) {
-  statements.skip_rest_with(instruction);
-  if (const Operand* skipped = access.skipped_if)
-    statements.skip_rest(text("@{}{} ", skipped->negated ? "!" : "", code.spell(*skipped)));
-  if (access.lanes == 32) return;
+std::string is_made(Statements& statements, FunctionText& code, const Instruction& instruction,
+                    const MemoryAccess& access, const ValueOf& value_of) {
+  std::string result;
+  const auto require = [&](Index predicate, bool value) {
+    result = statements.both(
+        result, statements.compute("pred", value ? "mov.pred" : "not.pred", value_of(operand_of(predicate))));
+  };
+  if (instruction.is_guarded()) require(instruction.guard, !instruction.guard_negated);
+  if (access.skipped_if != nullptr) require(access.skipped_if->index, access.skipped_if->negated);
+  if (access.lanes == 32) return result;
   const std::string lane = code.invariant("b32", "mov.u32", "%laneid");
-  statements.skip_rest(text("@{} ", code.invariant("pred", "setp.ge.u32", text("{}, {}", lane, access.lanes))));
+  return statements.both(result, statements.compute("pred", "setp.lt.u32", text("{}, {}", lane, access.lanes)));
 }
 
-std::string span_of(Statements& statements, const FunctionText& code, const MemoryAccess& access) {
+std::string span_of(Statements& statements, const MemoryAccess& access, const ValueOf& value_of) {
   if (access.count == nullptr) return text("{}", access.size);
   const std::string bits =
-      statements.compute("b64", "mul.wide.u32", text("{}, {}", code.spell(*access.count), access.count_bits));
+      statements.compute("b64", "mul.wide.u32", text("{}, {}", value_of(*access.count), access.count_bits));
   return statements.compute("b64", "add.s64",
                             text("{}, {}", statements.compute("b64", "shr.u64", bits + ", 3"), access.size));
-}
-
-std::span<const Operand> items_of(const Operand& operand) {
-  const bool has_items =
-      operand.is(Operand::Kind::vector) || operand.is(Operand::Kind::pair) || operand.is(Operand::Kind::list);
-  return has_items ? std::span(operand.items) : std::span(&operand, 1);
-}
-
-std::span<const Operand> destinations_of(const Instruction& instruction) {
-  if (instruction.operands.empty() || instruction.operands[0].is(Operand::Kind::address)) return {};
-  switch (instruction.opcode) {
-    case Opcode::bar:
-    case Opcode::barrier:
-      if (!instruction.has(Modifier::red)) return {};
-      break;
-    case Opcode::bar_warp_sync:
-    case Opcode::brx_idx:
-    case Opcode::nanosleep: return {};
-    default: break;
-  }
-  return items_of(instruction.operands[0]);
 }
 
 }  // namespace cuvet::ptx::instrument

@@ -1,8 +1,9 @@
 // Which bytes an instruction reads and writes.
 #pragma once
 
-#include <span>
+#include <functional>
 
+#include "ptx/analysis/effects.hpp"
 #include "ptx/instrument/function_text.hpp"
 
 namespace cuvet::ptx::instrument {
@@ -28,16 +29,15 @@ struct MemoryAccess {
 // Parameters are not included. Throws Refusal for an instruction whose accesses cannot be told.
 std::vector<MemoryAccess> accesses_of(const Instruction& instruction, const Body& body);
 
-// Skips the statements that follow in a thread that does not make the access.
-void skip_unless_made(Statements& statements, FunctionText& code, const Instruction& instruction,
-                      const MemoryAccess& access);
+// Gives a register or an immediate that holds an operand's value.
+using ValueOf = std::function<std::string(const Operand&)>;
+
+// A predicate that holds in a thread that makes the access; empty if every thread does.
+std::string is_made(Statements& statements, FunctionText& code, const Instruction& instruction,
+                    const MemoryAccess& access, const ValueOf& value_of);
 // The bytes that the access spans, as a 64-bit register or an immediate.
-std::string span_of(Statements& statements, const FunctionText& code, const MemoryAccess& access);
+std::string span_of(Statements& statements, const MemoryAccess& access, const ValueOf& value_of);
 
-// The items of a vector, a pair or a list; any other operand is its own only item.
-std::span<const Operand> items_of(const Operand& operand);
-
-// The operands that an instruction assigns.
-std::span<const Operand> destinations_of(const Instruction& instruction);
+inline Operand operand_of(Index reg) { return {.kind = Operand::Kind::reg, .index = reg}; }
 
 }  // namespace cuvet::ptx::instrument

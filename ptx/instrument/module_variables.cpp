@@ -8,7 +8,7 @@ namespace cuvet::ptx::instrument {
 ModuleVariables::ModuleVariables(KernelPlan& plan, std::span<Rewriting> functions) : plan_(plan) {
   for (const Rewriting& function : functions) {
     for (const Instruction& instruction : function.body.instructions) {
-      for (const MemoryAccess& access : accesses_of(instruction, function.body)) {
+      for (const MemoryAccess& access : function.accesses(instruction)) {
         const Root root = function.provenance.of(access.base()).root;
         if (access.writes && root.variable != nullptr && !root.word) written_.insert(&plan.definition(*root.variable));
       }
@@ -64,22 +64,26 @@ std::string ModuleVariables::generic_address(Rewriting& function, const Variable
   return code.invariant("b64", "selp.b64", text("{}, {}, {}", copy, original, is_absent));
 }
 
+std::string ModuleVariables::spell(Rewriting& function, const Operand& operand) {
+  if (!is_in_device_memory(*operand.variable)) {
+    const std::string name = name_of(*operand.variable);
+    return operand.value != 0 ? text("{}+{}", name, operand.offset()) : name;
+  }
+  const std::string address = generic_address(function, *operand.variable);
+  return operand.value != 0 ? function.code.invariant("b64", "add.s64", text("{}, {}", address, operand.offset()))
+                            : address;
+}
+
 void ModuleVariables::redirect(Rewriting& function, const Instruction& instruction, const Operand& operand) {
   for (const Operand& item : operand.items) redirect(function, instruction, item);
   if (!operand.is(Operand::Kind::variable)) return;
   const Variable& variable = *operand.variable;
 
-  if (is_in_device_memory(variable)) {
-    const bool is_moved = instruction.opcode == Opcode::mov || instruction.opcode == Opcode::cvta;
-    if (is_moved && bits_of(instruction.type()) != 64) throw Refusal("hold a __constant__ address in 32 bits");
-    std::string address = generic_address(function, variable);
-    if (operand.value != 0)
-      address = function.code.invariant("b64", "add.s64", text("{}, {}", address, operand.offset()));
-    function.code.replace(operand.span, address);
-  } else if (variable.owner == Variable::Owner::module) {
-    const std::string name = name_of(variable);
-    function.code.replace(operand.span, operand.value != 0 ? text("{}+{}", name, operand.offset()) : name);
-  }
+  const bool is_moved = instruction.opcode == Opcode::mov || instruction.opcode == Opcode::cvta;
+  if (is_in_device_memory(variable) && is_moved && bits_of(instruction.type()) != 64)
+    throw Refusal("hold a __constant__ address in 32 bits");
+  if (is_in_device_memory(variable) || variable.owner == Variable::Owner::module)
+    function.code.replace(operand.span, spell(function, operand));
 }
 
 void ModuleVariables::redirect(Rewriting& function) {

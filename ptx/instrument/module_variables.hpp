@@ -19,6 +19,8 @@ class ModuleVariables {
   std::string generic_address(Rewriting& function, const Variable& variable);
   // What the rewritten module calls a shared or local variable.
   std::string name_of(const Variable& variable);
+  // What the rewritten module writes for an operand that is a variable's address.
+  std::string spell(Rewriting& function, const Operand& operand);
 
   [[nodiscard]] const std::string& declarations() const { return declarations_; }
 

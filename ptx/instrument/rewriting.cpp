@@ -4,6 +4,11 @@
 
 namespace cuvet::ptx::instrument {
 
+Rewriting::Rewriting(const Function& of, KernelPlan& in)
+    : function(of), body(of.body()), plan(in), provenance(of), code(of) {
+  for (const Instruction& instruction : body.instructions) accesses_.push_back(accesses_of(instruction, body));
+}
+
 std::string Rewriting::thread() {
   if (!function.is_kernel) return own_word(sizeof(Address));
   if (!thread_.empty()) return thread_;
@@ -23,7 +28,8 @@ std::string call_of(std::string_view function, std::initializer_list<CallArgumen
   }
   if (results.size() == 0) return statements + text("call {}, ({});\n}}\n", function, join(names, ", "));
 
-  statements += text(".param .align 8 .b8 cuvet_result[{}];\n", 8 * results.size());
+  statements += results.size() == 1 ? ".param .b64 cuvet_result;\n"
+                                    : text(".param .align 8 .b8 cuvet_result[{}];\n", 8 * results.size());
   statements += text("call (cuvet_result), {}, ({});\n", function, join(names, ", "));
   for (Bytes offset = 0; const std::string& result : results) {
     statements += text("ld.param.b64 {}, [cuvet_result+{}];\n", result, std::exchange(offset, offset + 8));

@@ -1,13 +1,18 @@
 // One function on its way through the passes.
 #pragma once
 
-#include "ptx/instrument/function_text.hpp"
 #include "ptx/instrument/kernel_plan.hpp"
+#include "ptx/instrument/memory_accesses.hpp"
 
 namespace cuvet::ptx::instrument {
 
 struct Rewriting {
-  Rewriting(const Function& of, KernelPlan& in) : function(of), body(of.body()), plan(in), provenance(of), code(of) {}
+  Rewriting(const Function& of, KernelPlan& in);
+
+  [[nodiscard]] const std::vector<MemoryAccess>& accesses(const Instruction& instruction) const {
+    return accesses_[static_cast<std::size_t>(&instruction - body.instructions.data())];
+  }
+  [[nodiscard]] unsigned bits_of_register(Index reg) const { return bits_of(body.registers[reg].type); }
 
   // The generic address of the kernel's added parameter.
   std::string launch() {
@@ -36,6 +41,7 @@ struct Rewriting {
   FunctionText code;
 
  private:
+  std::vector<std::vector<MemoryAccess>> accesses_;
   std::string thread_;
 };
 

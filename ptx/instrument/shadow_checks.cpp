@@ -34,10 +34,11 @@ class ShadowPass {
         taints_.use(statements, instruction, taints_.of_guard(instruction));
         code_.before(index, statements.finish());
       }
-      const std::vector<MemoryAccess> accesses = accesses_of(instruction, function_.body);
+      const std::vector<MemoryAccess>& accesses = function_.accesses(instruction);
       for (const MemoryAccess& access : accesses) {
         Statements statements(code_);
-        skip_unless_made(statements, code_, instruction, access);
+        if (const std::string made = is_made(statements, code_, instruction, access, value_of_); !made.empty())
+          statements.skip_rest(text("@!{} ", made));
         follow(statements, instruction, access);
         code_.before(index, statements.finish());
       }
@@ -84,7 +85,7 @@ class ShadowPass {
   [[nodiscard]] std::vector<bool> sources() const {
     std::vector<bool> result;
     for (const Instruction& instruction : function_.body.instructions) {
-      const std::vector<MemoryAccess> accesses = accesses_of(instruction, function_.body);
+      const std::vector<MemoryAccess>& accesses = function_.accesses(instruction);
       result.push_back(!accesses.empty() && is_source(instruction, accesses.front()));
     }
     return result;
@@ -125,7 +126,7 @@ class ShadowPass {
   // Most buffers have no bitmap, and their accesses need no call.
   void skip_if_all_written(Statements& statements, const MemoryAccess& access) {
     if (is_shared(access)) return;
-    const std::string tag = bounds_.for_use(access.base(), statements).tag;
+    const std::string tag = bounds_.for_use(access.base(), bounds_.of(access.base()), statements).tag;
     const std::string flags = statements.compute(
         "b64", "and.b64", text("{}, {}", tag, abi::Bounds::is_all_written | abi::Bounds::may_go_anywhere));
     statements.skip_rest(
@@ -197,7 +198,8 @@ class ShadowPass {
 
   void store(Statements& statements, const Instruction& instruction, const MemoryAccess& access) {
     const bool is_plain = instruction.opcode == Opcode::st && instruction.operands.size() >= 2;
-    const std::span<const Operand> values = is_plain ? items_of(instruction.operands[1]) : std::span<const Operand>();
+    const std::span<const Operand> values =
+        is_plain ? cuvet::ptx::elements(instruction.operands[1]) : std::span<const Operand>();
     const bool is_summed = is_atomic(instruction) && computes_with_old_value(instruction);
     std::string taint = "0", elements = "0";
     for (std::size_t element = 0; element < values.size(); ++element) {
@@ -233,7 +235,7 @@ class ShadowPass {
     const std::string race = race_check(instruction, access);
     const std::string value =
         is_plain && race != no_check_ ? hash_of(statements, instruction, values) : text("{}", abi::any_value);
-    const std::string size = statements.compute("b32", "cvt.u32.u64", span_of(statements, code_, access));
+    const std::string size = statements.compute("b32", "cvt.u32.u64", span_of(statements, access, value_of_));
     statements.emit("{}", call_of("cuvet_stores", {{"b64", function_.thread()},
                                                    {"b64", address},
                                                    {"b32", size},
@@ -250,6 +252,7 @@ class ShadowPass {
   const Synchronisation& synchronisation_;
   FunctionText& code_ = function_.code;
   const std::string no_check_ = text("{}", abi::no_check);
+  const ValueOf value_of_ = [this](const Operand& operand) { return code_.spell(operand); };
   Taints taints_;
 };
 

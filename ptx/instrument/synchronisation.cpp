@@ -17,7 +17,7 @@ bool is_for_part_of_block(const Instruction& barrier) {
 }
 
 bool touches_shared(const Instruction& instruction, const Rewriting& function) {
-  return std::ranges::any_of(accesses_of(instruction, function.body),
+  return std::ranges::any_of(function.accesses(instruction),
                              [&](const MemoryAccess& access) { return may_be_shared(access, function); });
 }
 

@@ -60,10 +60,10 @@ Flow flow_of(const Instruction& instruction) {
   }
 }
 
-std::vector<const Operand*> sources_of(const Instruction& instruction) {
+std::vector<const Operand*> registers_read_by(const Instruction& instruction) {
   std::vector<const Operand*> sources;
   for (std::size_t index = 1; index < instruction.operands.size(); ++index) {
-    for (const Operand& item : items_of(instruction.operands[index])) {
+    for (const Operand& item : elements(instruction.operands[index])) {
       if (item.is(Operand::Kind::reg)) sources.push_back(&item);
     }
   }
@@ -99,7 +99,7 @@ Taints::Taints(Rewriting& function, const std::vector<bool>& sources)
     for (Index index = 0; index < all.size(); ++index) {
       const auto may_be_tainted = [this](const Operand* source) { return !of(*source).empty(); };
       if (!sources[index] &&
-          (flow_of(all[index]) == Flow::none || std::ranges::none_of(sources_of(all[index]), may_be_tainted)))
+          (flow_of(all[index]) == Flow::none || std::ranges::none_of(registers_read_by(all[index]), may_be_tainted)))
         continue;
       for (const Operand& destination : destinations_of(all[index])) {
         if (!destination.is(Operand::Kind::reg) || !of(destination).empty()) continue;
@@ -157,7 +157,7 @@ std::string Taints::shuffle(Statements& statements, const Instruction& instructi
 
 std::string Taints::result_of(Statements& statements, const Instruction& instruction) {
   const std::vector<Operand>& operands = instruction.operands;
-  const std::vector<const Operand*> sources = sources_of(instruction);
+  const std::vector<const Operand*> sources = registers_read_by(instruction);
   std::string taint;
   switch (const Flow flow = flow_of(instruction)) {
     case Flow::none: return {};

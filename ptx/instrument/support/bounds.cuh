@@ -3,15 +3,23 @@
 
 #include "ptx/instrument/support/log.cuh"
 
+// Indices into the table of buffers. They are only guesses, so threads may race on them, and the table may change.
+extern "C" __device__ std::uint32_t cuvet_hints[];
+
 namespace cuvet::abi {
+
+// The last entry of the table that starts at or before an address, or else the first.
+__device__ __forceinline__ const Buffer* entry_for(const Buffer* table, std::uint32_t capacity, std::uint64_t address) {
+#pragma unroll 1
+  for (std::uint32_t step = capacity / 2; step != 0; step /= 2) {
+    if (table[step].start <= address) table += step;
+  }
+  return table;
+}
 
 // The live buffer that holds an address; an empty one if none does.
 __device__ __forceinline__ Buffer buffer_at(const Launch& launch, std::uint64_t address) {
-  const Buffer* found = launch.buffers;
-#pragma unroll 1
-  for (auto step = static_cast<std::uint32_t>(launch.capacity) / 2; step != 0; step /= 2) {
-    if (found[step].start <= address) found += step;
-  }
+  const Buffer* found = entry_for(launch.buffers, static_cast<std::uint32_t>(launch.capacity), address);
   return address - found->start < found->size ? *found : Buffer{};
 }
 
@@ -20,31 +28,52 @@ __device__ __forceinline__ bool is_global(std::uint64_t address) {
 }
 
 // The bounds of a pointer that was read from memory. It may be the end of the buffer before, or a biased pointer.
-extern "C" __device__ Bounds cuvet_look_up(const Launch* launch, std::uint64_t pointer, std::uint64_t tag) {
-  if (!is_global(pointer)) return {0, ~0ULL >> 1, tag};
-  const Buffer buffer = buffer_at(*launch, pointer);
-  const bool is_start = buffer.size != 0 && pointer == buffer.start;
-  return {buffer.start, buffer.size, tag | (is_start ? Bounds::may_go_below : Bounds::may_go_anywhere)};
+extern "C" __device__ Bounds cuvet_look_up(const Buffer* table, std::uint64_t capacity, std::uint64_t pointer,
+                                           std::uint64_t tag) {
+  __builtin_assume(__isGlobal(table));
+  const auto entries = static_cast<std::uint32_t>(capacity);
+  std::uint32_t& hint = cuvet_hints[static_cast<std::uint32_t>(pointer >> 9) * 0x9E37'79B1 >> (32 - hint_bits)];
+  Buffer buffer = table[hint & (entries - 1)];
+  if (pointer - buffer.start >= buffer.size) {
+    if (!is_global(pointer)) return {0, Bounds::any_size, tag};
+    const Buffer* found = entry_for(table, entries, pointer);
+    buffer = *found;
+    if (pointer - buffer.start >= buffer.size) return {0, 0, tag | Bounds::may_go_anywhere};
+    hint = static_cast<std::uint32_t>(found - table);
+  }
+  return {buffer.start, buffer.size, tag | (pointer == buffer.start ? Bounds::may_go_below : Bounds::may_go_anywhere)};
 }
 
-// Called when accesses to [address, address + extent) are outside their bounds, or misaligned. The tag of a
-// misaligned access has no flags.
-extern "C" __device__ __noinline__ void cuvet_check_failed(const Launch* launch, std::uint64_t address,
-                                                           std::uint64_t start, std::uint64_t size,
-                                                           std::uint32_t extent, std::uint32_t tag,
-                                                           std::uint32_t check) {
-  if ((tag & (address < start ? Bounds::may_go_below : Bounds::may_go_above)) != 0) {
-    if (!is_global(address)) return;
-    const Buffer buffer = buffer_at(*launch, address);
-    if (buffer.size != 0 && extent <= buffer.start + buffer.size - address) return;
-  }
-  record(*launch, check, [&](volatile Record& entry) {
-    entry.address = address;
-    entry.extent = extent;
-    entry.bounds.start = start;
-    entry.bounds.size = size;
-    entry.bounds.tag = tag;
+__device__ __forceinline__ bool holds(std::uint64_t start, std::uint64_t size, const Suspect& suspect) {
+  const std::uint64_t offset = suspect.address - start;
+  return offset < size && suspect.extent <= size - offset;
+}
+
+__device__ __forceinline__ bool is_wrong(const Suspect& suspect) {
+  if (((suspect.address + suspect.phase) & (suspect.alignment - 1)) != 0) return true;
+  if (holds(suspect.bounds.start, suspect.bounds.size, suspect)) return false;
+  const bool is_below = suspect.address < suspect.bounds.start;
+  if ((suspect.bounds.tag & (is_below ? Bounds::may_go_below : Bounds::may_go_above)) == 0) return true;
+  if (!is_global(suspect.address)) return false;
+  const Launch& launch = *suspect.launch;
+  const Buffer* found = entry_for(launch.buffers, static_cast<std::uint32_t>(launch.capacity), suspect.address);
+  reload();
+  return !holds(found->start, found->size, suspect);
+}
+
+// Records the accesses of the Suspect at this address in local memory, and returns 1, if they are wrong.
+extern "C" __device__ __noinline__ std::uint64_t cuvet_examine(std::uint64_t place) {
+  const Suspect& suspect = *static_cast<const Suspect*>(__cvta_local_to_generic(place));
+  if (!is_wrong(suspect)) return 0;
+  reload();
+  record(suspect.launch, suspect.check, [&](Record& entry) {
+    put(entry.address, suspect.address);
+    put(entry.extent, suspect.extent);
+    put(entry.bounds.start, suspect.bounds.start);
+    put(entry.bounds.size, suspect.bounds.size);
+    put(entry.bounds.tag, suspect.bounds.tag);
   });
+  return 1;
 }
 
 }  // namespace cuvet::abi
