@@ -28,22 +28,43 @@ const Allocation& once(const Freed& freed) { return freed.allocation; }
 
 void Memory::add(Allocation allocation) {
   if (allocation.size == 0) return;
-  const Allocation* known = find(allocation.start);
+  const Allocation* known = allocation_holding(allocation.start);
   // The runtime looks a symbol up again for every copy.
   if (known != nullptr && !known->name.empty() && known->name == allocation.name && known->owner == allocation.owner &&
       known->context == allocation.context)
     return;
   remove_range(allocation.start, allocation.size);
   erase_overlapping(freed_, allocation.start, allocation.size, once);
+  tensors_.forget(allocation.start, allocation.size);
   allocation.born = now_;
   if (!allocation.name.empty()) symbols_[{allocation.owner, allocation.context, allocation.name}] = allocation.start;
   live_.emplace(allocation.start, std::move(allocation));  // remove_range has marked the change
+}
+
+void Memory::add_tensor(Allocation tensor) {
+  const Allocation* first = allocation_holding(tensor.start);
+  if (first == nullptr || tensor.size == 0) return;
+  // A tensor may span several mappings.
+  for (const Allocation* block = first; block != nullptr;
+       block = block->end() < tensor.end() ? allocation_holding(block->end()) : nullptr) {
+    if (block->is_pool_block()) continue;
+    Allocation& carved = live_.at(block->start);
+    carved.is_carved = true;
+    carved.framework = tensor.framework;
+    expose(carved);  // copies are now put down to its tensors
+  }
+  const bool is_special = first->kind == Allocation::Kind::managed || first->is_on_host();
+  tensor.kind = is_special ? first->kind : Allocation::Kind::device;
+  tensor.pooled = true;
+  tensor.born = last_tensor_change_ = tick();
+  tensors_.add(std::move(tensor));
 }
 
 void Memory::free(Address start, const Call& by) {
   auto node = live_.extract(start);
   if (node.empty()) return;
   last_change_ = tick();
+  if (node.mapped().is_pool_block()) tensors_.forget_live(start, node.mapped().size);
   freed_[start] = {std::move(node.mapped()), by, now_};
   free_order_.emplace_back(start, now_);
   if (free_order_.size() <= max_freed) return;
@@ -73,6 +94,7 @@ void Memory::free_owned_by(Handle owner, const Call& by) {
 
 void Memory::remove_range(Address start, Bytes size) {
   erase_overlapping(live_, start, size, itself);
+  tensors_.forget_live(start, size);
   last_change_ = tick();
 }
 
@@ -112,6 +134,10 @@ const Allocation* Memory::find_host_symbol(Address address, std::optional<Handle
 }
 
 const Freed* Memory::find_freed(Address address) const {
+  // A tensor that was remembered says nothing of memory that is no longer a pool's.
+  const Allocation* block = allocation_holding(address);
+  const Freed* tensor = block == nullptr || block->is_pool_block() ? tensors_.find(address, viewpoint_).freed : nullptr;
+  if (tensor != nullptr) return tensor;
   const auto found = holding(freed_, address, once);
   return found != freed_.end() ? &found->second : nullptr;
 }
@@ -119,6 +145,11 @@ const Freed* Memory::find_freed(Address address) const {
 std::optional<Memory::Extent> Memory::extent_holding(Address address) const {
   auto first = entry_holding(address);
   if (first == live_.end()) return {};
+  if (first->second.is_pool_block()) {
+    const Tensors::Found found = tensors_.find(address, viewpoint_);
+    if (found.freed != nullptr) return {};
+    if (found.live != nullptr) return Extent{found.live->start, found.live->size};
+  }
   while (first != live_.begin() && continues(std::prev(first)->second, first->second)) --first;
   return Extent{first->first, room(first->second, first->first)};
 }
@@ -146,7 +177,7 @@ Bytes Memory::room(const Allocation& allocation, Address address) const {
 }
 
 Contents& Memory::contents_of(const Allocation& allocation) {
-  if (allocation.contents == nullptr) live_.at(allocation.start).contents = std::make_shared<Contents>();
+  if (allocation.contents == nullptr) allocation.contents = std::make_shared<Contents>();
   return *allocation.contents;
 }
 
@@ -176,13 +207,13 @@ void Memory::expose(const Allocation& allocation) {
 
 bool Memory::tracks_writes(const Allocation& allocation) const {
   // A variable starts with values of its own.
-  if (!allocation.is_private() || allocation.kind == Allocation::Kind::symbol || unmarked_write_ > allocation.born)
+  if (!allocation.is_private() || allocation.is_tensor() || allocation.kind == Allocation::Kind::symbol || unmarked_write_ > allocation.born)
     return false;
   return allocation.contents == nullptr || (!allocation.contents->exposed && !allocation.contents->has_unmarked_writes);
 }
 
 std::optional<std::vector<Memory::Extent>> Memory::copied_ranges(Address buffer) const {
-  const Allocation* allocation = find(buffer);
+  const Allocation* allocation = allocation_holding(buffer);
   if (allocation == nullptr || !tracks_writes(*allocation)) return {};
   std::vector<Extent> ranges;
   if (allocation->contents == nullptr) return ranges;
@@ -196,6 +227,8 @@ std::optional<std::vector<Memory::Extent>> Memory::copied_ranges(Address buffer)
 
 bool Memory::is_untouched_since(const Allocation& allocation, Moment moment) const {
   const Contents* contents = allocation.contents.get();
+  // Frameworks let tensors share memory in ways that no hook sees.
+  if (allocation.is_tensor()) return false;
   return wild_write_ <= moment && (contents == nullptr || (!contents->exposed && contents->kernel_wrote <= moment));
 }
 

@@ -1,4 +1,5 @@
 // The range table: every piece of memory that CUDA handed out or was told about, and what was freed lately.
+// Where a framework has carved an allocation into tensors, an address is in its tensor.
 #pragma once
 
 #include <array>
@@ -6,18 +7,12 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "model/contents.hpp"
-#include "model/events.hpp"
+#include "model/tensors.hpp"
 
 namespace cuvet {
-
-struct Freed {
-  Allocation allocation;
-  Call by;
-  Moment when = 0;
-  mutable FindingId finding = FindingId::none;  // later uses are consequences of this one
-};
 
 class Memory {
  public:
@@ -32,6 +27,23 @@ class Memory {
   void free_owned_by(Handle owner, const Call& by);
   void remove_range(Address start, Bytes size);
   void name_host_symbol(Address start, Address host_symbol);
+  // One that lies in no known allocation is ignored.
+  void add_tensor(Allocation tensor);
+  void free_tensor(Address start, StackId by) { tensors_.free(start, by, last_tensor_change_ = tick()); }
+
+  // While one lives, addresses are looked up among the tensors of another moment.
+  class AsOf {
+   public:
+    AsOf(const Memory& memory, Viewpoint viewpoint)
+        : memory_(memory), before_(std::exchange(memory.viewpoint_, viewpoint)) {}
+    AsOf(const AsOf&) = delete;
+    AsOf& operator=(const AsOf&) = delete;
+    ~AsOf() { memory_.viewpoint_ = before_; }
+
+   private:
+    const Memory& memory_;
+    Viewpoint before_;
+  };
 
   using Entry = std::map<Address, Allocation>::const_iterator;
   // The end of `live` if no allocation holds the address.
@@ -40,9 +52,17 @@ class Memory {
     if (recent.address != address || recent.as_of != last_change_) recent = {address, last_change_, search(address)};
     return recent.entry;
   }
-  [[nodiscard]] const Allocation* find(Address address) const {
+  // What the driver made: never a tensor.
+  [[nodiscard]] const Allocation* allocation_holding(Address address) const {
     const auto entry = entry_holding(address);
     return entry != live_.end() ? &entry->second : nullptr;
+  }
+  // In a pool's block: the tensor, null where one has been freed, and elsewhere the block.
+  [[nodiscard]] const Allocation* find(Address address) const {
+    const Allocation* allocation = allocation_holding(address);
+    if (allocation == nullptr || !allocation->is_pool_block()) return allocation;
+    const Tensors::Found found = tensors_.find(address, viewpoint_);
+    return found.live != nullptr || found.freed != nullptr ? found.live : allocation;
   }
   // A device variable has a copy in each context, and a managed one has one for all.
   [[nodiscard]] const Allocation* find_symbol(Handle module, const std::string& name, Handle context) const;
@@ -51,15 +71,17 @@ class Memory {
   [[nodiscard]] const Allocation* find_host_symbol(Address address, std::optional<Handle> context = {}) const;
   [[nodiscard]] const Freed* find_freed(Address address) const;
   [[nodiscard]] bool has_forgotten_frees() const { return forgot_frees_; }
+  // Without tensors.
   [[nodiscard]] const std::map<Address, Allocation>& live() const { return live_; }
+  [[nodiscard]] std::vector<const Allocation*> live_tensors() const { return tensors_.live(); }
 
-  // What a pointer may reach: an allocation, or a run of adjacent mappings.
+  // What a pointer may reach: a tensor, an allocation, or a run of adjacent mappings.
   struct Extent {
     Address start{};
     Bytes size = 0;
   };
   [[nodiscard]] std::optional<Extent> extent_holding(Address address) const;
-  // In order of address.
+  // In order of address. Tensors come and go too fast to be listed, so their blocks are.
   [[nodiscard]] std::vector<Extent> extents() const;
 
   // The bytes from `address` to the end of `allocation`, and of any mappings that continue it.
@@ -95,7 +117,9 @@ class Memory {
   Moment tick() { return ++now_; }
   [[nodiscard]] Moment now() const { return now_; }
   // Changes whenever an address may have become valid or invalid.
-  [[nodiscard]] Moment last_change() const { return last_change_; }
+  [[nodiscard]] Moment last_change() const { return std::max(last_change_, last_tensor_change_); }
+  // Changes whenever `extents` may have.
+  [[nodiscard]] Moment extents_version() const { return last_change_; }
   [[nodiscard]] Moment last_copy() const { return last_copy_; }
 
  private:
@@ -114,6 +138,9 @@ class Memory {
   std::map<std::tuple<Handle, Handle, std::string>, Address, std::less<>> symbols_;  // by module, context and name
   std::map<Address, Freed> freed_;
   std::deque<std::pair<Address, Moment>> free_order_;
+  Tensors tensors_;
+  mutable Viewpoint viewpoint_;
+  Moment last_tensor_change_ = 0;
   bool forgot_frees_ = false;
   Moment now_ = 0, wild_write_ = 0, last_change_ = 0, last_copy_ = 0, unmarked_write_ = 0, last_unmarked_ = 0;
 };

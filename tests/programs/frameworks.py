@@ -60,6 +60,59 @@ def torch_compile():
     print(f"{weights.grad.abs().sum().item():.1f}")
 
 
+def torch_compile_with_graphs():
+    """Its graphs go on using tensors that the allocator has taken back."""
+    import torch
+
+    torch.manual_seed(0)
+    weights = torch.randn(100, 30, device="cuda", requires_grad=True)
+    loss = torch.compile(lambda x, w: torch.softmax(x.sin() @ w, 1).square().sum(1), mode="reduce-overhead")
+    scale = torch.compile(lambda y: y.tanh() * 3)
+    for rows in (64, 64, 64, 17, 17, 17, 64, 17):
+        weights.grad = None
+        losses = loss(torch.randn(rows, 100, device="cuda"), weights)
+        print(f"{scale(losses.detach()).sum().item():.2f}")
+        losses.sum().backward()
+        print(f"{weights.grad.abs().sum().item():.1f}")
+
+
+def hugging_face():
+    import torch
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    torch.manual_seed(0)
+    shape = {"hidden_size": 128, "intermediate_size": 344, "num_hidden_layers": 2, "num_attention_heads": 4}
+    model = LlamaForCausalLM(LlamaConfig(vocab_size=1001, **shape)).cuda()
+    tokens = torch.randint(3, 1001, (3, 17), device="cuda")
+    mask = torch.ones_like(tokens)
+    print(model.generate(tokens, attention_mask=mask, max_new_tokens=8, do_sample=False, pad_token_id=0).tolist())
+    optimiser = torch.optim.AdamW(model.train().parameters(), lr=1e-3)
+    for _ in range(3):
+        optimiser.zero_grad()
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = model(tokens, labels=tokens).loss
+        loss.backward()
+        optimiser.step()
+        print(f"{loss.item():.1f}")
+
+
+def numba():
+    import numpy
+
+    numpy.row_stack = numpy.vstack  # numba-cuda imports this name, which NumPy 2.5 dropped
+    from numba import cuda
+
+    @cuda.jit
+    def transpose(a, b):
+        i, j = cuda.grid(2)
+        if i < a.shape[0] and j < a.shape[1]:
+            b[j, i] = a[i, j]
+
+    a, b = cuda.to_device(numpy.arange(600.0).reshape(20, 30)), cuda.device_array((30, 20))
+    transpose[(16, 16), (8, 8)](a, b)
+    print(b.copy_to_host()[7].sum())
+
+
 def jax():
     import jax
     import jax.numpy as jnp
