@@ -73,6 +73,23 @@ std::optional<HostObject> find_global(AddressSpace& space, Address address, bool
                     demangle(std::string(symbol->name)), type ? type_name(type) : ""};
 }
 
+std::vector<Address> find_symbols(AddressSpace& space, Address in_file,
+                                  const std::vector<std::vector<std::string>>& names) {
+  const Place place = space.find(in_file);
+  if (place.binary == nullptr) return {};
+  std::vector<Address> addresses;
+  for (const std::vector<std::string>& parts : names) {
+    const auto found = std::ranges::find_if(place.binary->symbols(), [&parts](const Symbol& symbol) {
+      // A suffix such as .cold marks a piece of a function, or a copy that takes other arguments.
+      return !contains(symbol.name, ".") &&
+             std::ranges::all_of(parts, [&symbol](const std::string& part) { return contains(symbol.name, part); });
+    });
+    addresses.push_back(found != place.binary->symbols().end() ? in_file + (found->address - place.address)
+                                                               : Address{});
+  }
+  return addresses;
+}
+
 Signature global_layout(AddressSpace& space, Address address) {
   Signature layout;
   layout.parameters.push_back(TypeReader(layout).add(type_of_global(space.find(address))));

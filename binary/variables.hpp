@@ -8,6 +8,10 @@ namespace cuvet {
 // The global or static variable at an address. Its type costs a walk of the debug information.
 std::optional<HostObject> find_global(AddressSpace& space, Address address, bool with_type);
 
+// For each list of parts, the first symbol whose name has them all, in the file that holds `in_file`; 0 for none.
+std::vector<Address> find_symbols(AddressSpace& space, Address in_file,
+                                  const std::vector<std::vector<std::string>>& names);
+
 // The type of that variable, as a signature's only parameter.
 Signature global_layout(AddressSpace& space, Address address);
 

@@ -77,6 +77,14 @@ struct FindGlobal {
   void serialize(auto& archive) { archive(address, with_type); }
 };
 
+// For each list of parts, the first symbol of a loaded file whose name has them all; 0 if there is none.
+struct FindSymbols {
+  using Reply = std::vector<Address>;
+  Address in_file{};
+  std::vector<std::vector<std::string>> names;
+  void serialize(auto& archive) { archive(in_file, names); }
+};
+
 struct ReadLayout {
   using Reply = Signature;
   Address global{};
@@ -90,7 +98,7 @@ struct FindLocals {
 };
 
 using Question = std::variant<Demangle, ReadResultUse, AddImage, ReadKernel, Rehearse, ReadLayout, FindLocals,
-                              FindGlobal, IsLibraryCall, Instrument>;
+                              FindGlobal, FindSymbols, IsLibraryCall, Instrument>;
 
 // Whether later questions depend on this one, so that a helper that takes a dead one's place must be asked it too.
 inline bool is_replayed(const Question& question) {

@@ -2,6 +2,7 @@
 
 #include "checker/fault_checks.hpp"
 #include "checker/guard_checks.hpp"
+#include "rules/unreadable_argument.hpp"
 
 namespace cuvet {
 
@@ -85,7 +86,7 @@ void Checker::on(const event::AllocationRefused& e, ThreadState& thread) {
 void Checker::on(const event::Freeing& e, ThreadState& thread) {
   async_.review_pending(e.call, e.start);
   if (state_.options.thorough) order_.freeing(e, thread);
-  const Allocation* known = model_.memory.find(e.start);
+  const Allocation* known = model_.memory.allocation_holding(e.start);
   thread.freed = known != nullptr && known->start == e.start && known->kind != Allocation::Kind::graph;
   if (thread.freed) model_.memory.free(e.start, e.call);
 }
@@ -101,6 +102,16 @@ void Checker::on(const event::FreeRefused& e, ThreadState& thread) {
 }
 
 void Checker::on(const event::Unmapped& e, ThreadState&) { model_.memory.remove_range(e.start, e.size); }
+
+void Checker::on(const event::TensorMade& e, ThreadState&) { model_.memory.add_tensor(e.tensor); }
+void Checker::on(const event::TensorFreed& e, ThreadState&) { model_.memory.free_tensor(e.start, e.stack); }
+
+void Checker::on(const event::ArgumentUnreadable& e, ThreadState& thread) {
+  const Verdict verdict = rules::unreadable_argument(e, state_.evidence);
+  // The call crashes or fails, and a failure is the consequence.
+  if (verdict)
+    thread.failing.is_reported = state_.reporter.reported_level(state_.reporter.report(*verdict)) == Level::error;
+}
 
 void Checker::on(const event::Exposed& e, ThreadState&) {
   if (const Allocation* known = model_.memory.find(e.address)) model_.memory.expose(*known);
@@ -229,6 +240,16 @@ void Checker::on(const event::CopyMarked& e, ThreadState&) { async_.copy_queued(
 void Checker::on(const event::GuardOverwritten& e, ThreadState&) { report_guard_zone(e, state_); }
 
 // Questions.
+
+std::vector<Memory::Bounds> Checker::bounds_of(const Launch& launch, std::span<const Address> pointers) const {
+  Viewpoint viewpoint;
+  if (launch.recorded) viewpoint.recorded = model_.graphs.recorded_when(launch);
+  const Memory::AsOf as_of(model_.memory, viewpoint);
+  std::vector<Memory::Bounds> bounds;
+  bounds.reserve(pointers.size());
+  for (const Address pointer : pointers) bounds.push_back(model_.memory.bounds_of(pointer));
+  return bounds;
+}
 
 bool Checker::knows(Address address) const {
   return model_.memory.find(address) != nullptr || model_.memory.find_freed(address) != nullptr;

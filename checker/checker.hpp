@@ -46,6 +46,9 @@ class Checker {
   void on(const event::Freeing& e, ThreadState& thread);
   void on(const event::FreeRefused& e, ThreadState& thread);
   void on(const event::Unmapped& e, ThreadState& thread);
+  void on(const event::TensorMade& e, ThreadState& thread);
+  void on(const event::TensorFreed& e, ThreadState& thread);
+  void on(const event::ArgumentUnreadable& e, ThreadState& thread);
   void on(const event::Exposed& e, ThreadState& thread);
   void on(const event::UnknownWrite& e, ThreadState& thread);
   void on(const event::SymbolNamed& e, ThreadState& thread);
@@ -86,12 +89,11 @@ class Checker {
   [[nodiscard]] Sequence now() const { return model_.timeline.now(); }
   [[nodiscard]] std::vector<Stream> busy_streams() const { return model_.timeline.busy_streams(); }
   [[nodiscard]] bool is_busy(Handle context) const { return model_.timeline.is_busy(context); }
-  // The bounds that an instrumented kernel is given. They stay the same for as long as `memory_version` does.
-  [[nodiscard]] std::optional<Memory::Extent> extent_holding(Address address) const {
-    return model_.memory.extent_holding(address);
-  }
+  // The bounds that an instrumented kernel is given for each of its pointers.
+  [[nodiscard]] std::vector<Memory::Bounds> bounds_of(const Launch& launch, std::span<const Address> pointers) const;
+  // Those for the pointers that it loads. They stay the same for as long as `memory_version` does.
   [[nodiscard]] std::vector<Memory::Extent> extents() const { return model_.memory.extents(); }
-  [[nodiscard]] Moment memory_version() const { return model_.memory.last_change(); }
+  [[nodiscard]] Moment memory_version() const { return model_.memory.extents_version(); }
   // For a buffer's bitmap of written bytes: the ranges that copies wrote, or nothing once all its bytes count as
   // written.
   [[nodiscard]] std::optional<std::vector<Memory::Extent>> copied_ranges(Address buffer) const {

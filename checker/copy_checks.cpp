@@ -27,6 +27,8 @@ Copy as_written(Copy copy, const ThreadState& thread) {
 // Follows the copies that cover a buffer piece by piece from its start.
 void track(std::optional<PartialCopy>& partial, const Copy& copy, const Side& side, const Allocation& buffer,
            Reporter& reporter) {
+  // A framework works out the size of a copy itself, and copies part of a tensor for each slice.
+  if (buffer.is_tensor()) return;
   const Bytes offset = side.address - buffer.start, end = saturating_add(offset, copy.extent(side));
   if (partial && end <= partial->size) return;
   const bool continues = offset <= (partial ? partial->size : 0);

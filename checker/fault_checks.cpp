@@ -37,6 +37,7 @@ void find_suspects(std::vector<Candidate>& candidates, const std::vector<const P
     });
     if (site == examined.end() || !site->suspects.empty()) continue;
     const Launch launch = timeline.launch_of(*past);
+    const Memory::AsOf as_of(evidence.model.memory, past->viewpoint());
     site->suspects = suspects_of(launch, past->when, evidence);
     if (!site->suspects.empty()) std::tie(site->past, site->launch) = std::tie(*past, launch);
   }
@@ -47,6 +48,7 @@ Verdict conviction(Candidate& candidate, int code, const Evidence& evidence) {
   const Launch& launch = candidate.launch;
   const std::optional<Flow>& flow = evidence.world.facts(*launch.kernel, launch.call.stack).flow;
   if (code != status::illegal_address) return {};
+  const Memory::AsOf as_of(evidence.model.memory, candidate.past.viewpoint());
   if (flow && flow->uses_dynamic_shared && launch.configuration.shared == 0)
     return rules::missing_shared_memory_after_fault(candidate, evidence);
 
@@ -117,7 +119,8 @@ void explain_fault(const Failure& failure, CheckerState& state) {
   std::vector<const PastLaunch*> unfinished = timeline.unfinished(failure.context);
   if (unfinished.empty()) unfinished = timeline.unfinished(std::nullopt);
   std::vector<Candidate> candidates = candidates_among(unfinished, timeline);
-  find_suspects(candidates, unfinished, state.evidence);
+  // No pointer makes an assert fail.
+  if (failure.code != status::device_assert) find_suspects(candidates, unfinished, state.evidence);
 
   Finding fault = rules::device_fault(candidates, failure, state.evidence);
   fault.notes.push_back(symptom(failure));

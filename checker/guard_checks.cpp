@@ -22,7 +22,7 @@ std::map<Address, std::vector<const PastLaunch*>> writers_since(Sequence since, 
     if (is_new) known->second = words_written_through(*past->kernel);
     const Launch launch = model.timeline.launch_of(*past);
     for (const Bytes at : known->second) {
-      if (const Allocation* buffer = model.memory.find(word_at(launch.arguments, at)))
+      if (const Allocation* buffer = model.memory.allocation_holding(word_at(launch.arguments, at)))
         add_writer(writers[buffer->start], past);
     }
   }
@@ -30,7 +30,7 @@ std::map<Address, std::vector<const PastLaunch*>> writers_since(Sequence since, 
 }
 
 void report_guard_zone(const event::GuardOverwritten& damage, CheckerState& state) {
-  const Allocation* buffer = state.model.memory.find(damage.buffer);
+  const Allocation* buffer = state.model.memory.allocation_holding(damage.buffer);
   if (buffer == nullptr) return;
   const std::vector<const PastLaunch*> recent = state.model.timeline.newest_since(damage.since);
   std::vector<const PastLaunch*> writers = writers_since(damage.since, state.model)[damage.buffer];

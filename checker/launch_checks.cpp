@@ -163,6 +163,7 @@ void LaunchChecks::time(LaunchSite& site, const Launch& launch) {
 }
 
 void LaunchChecks::judge_copy_node(const GraphCopy& node, const GraphLaunch& graph, ThreadState& thread) {
+  const Memory::AsOf as_of(state_.model.memory, {.recorded = node.recorded.when});
   Copy copy = node.copy;
   copy.call = {copy.from ? "a graph's copy" : "a graph's memset", graph.call.api, graph.call.stack};
   rules::FreedUse use = rules::dangling_copy(copy, state_.evidence);
@@ -187,6 +188,7 @@ LaunchChecks::Rehearsals LaunchChecks::before(const GraphLaunch& graph, ThreadSt
     const GraphKernel& node = contents.kernels[index];
     if (!node.enabled || node.device_updatable || node.judged_at > memory.last_change()) continue;
     const Launch launch = launch_of(node, graph);
+    const Memory::AsOf as_of(memory, {.recorded = node.recorded.when});
     LaunchSite& site = site_of(launch);
     const Fingerprint fingerprint = site.fingerprint_of(launch, memory);
     node.fingerprint = fingerprint.whole();
@@ -210,6 +212,7 @@ void LaunchChecks::rehearsed(const GraphLaunch& graph, Rehearsals rehearsals) {
     if (rehearsal.index >= nodes.size() || nodes[rehearsal.index].fingerprint != rehearsal.fingerprint) continue;
     const GraphKernel& node = nodes[rehearsal.index];
     const Launch launch = launch_of(node, graph);
+    const Memory::AsOf as_of(state_.model.memory, {.recorded = node.recorded.when});
     // What the buffers lack now, a copy node or an earlier kernel may provide.
     for (RehearsedAccess& access : rehearsal.result.accesses) access.reads_initial = false;
     judge(Rehearsed(launch, false, std::move(rehearsal.result), state_.evidence), node.fingerprint,

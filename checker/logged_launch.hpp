@@ -13,7 +13,8 @@ class LoggedLaunch {
   LoggedLaunch(std::uint64_t ticket, CheckerState& state)
       : past(state.model.timeline.find_ticket(ticket)),
         launch(past != nullptr ? state.model.timeline.launch_of(*past) : Launch{{}, &unknown_, {}}),
-        rehearsed(launch, past != nullptr ? past->when : 0, state.evidence) {
+        rehearsed(launch, past != nullptr ? past->when : 0, state.evidence),
+        as_of(state.model.memory, past != nullptr ? past->viewpoint() : Viewpoint{0}) {
     unknown_.facts.emplace();
   }
   LoggedLaunch(const LoggedLaunch&) = delete;
@@ -29,6 +30,7 @@ class LoggedLaunch {
   PastLaunch* const past;
   const Launch launch;
   const Rehearsed rehearsed;
+  const Memory::AsOf as_of;
 };
 
 }  // namespace cuvet

@@ -45,6 +45,8 @@ void DeviceImages::make_readable(Frame& frame) {
   const auto [entry, is_new] = demangled_.try_emplace(frame.function);
   if (is_new) entry->second = shorten(demangle(frame.function));
   frame.function = entry->second;
+  // CuPy compiles a temporary file, which is named after a hash and deleted at once.
+  if (frame.file.ends_with(".cubin.cu")) frame.file = "<CuPy source>";
   if (contains(frame.file, "./")) frame.file = std::filesystem::path(frame.file).lexically_normal();
 }
 

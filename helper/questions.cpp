@@ -24,6 +24,7 @@ class Questions::Answers {
   Rehearsal answer(const message::Rehearse& m) { return images_.rehearse(m.kernel, m.input); }
   InstrumentedKernel answer(const message::Instrument& m) { return images_.instrument(m.kernel, m.thorough); }
   std::optional<HostObject> answer(const message::FindGlobal& m) { return find_global(space_, m.address, m.with_type); }
+  std::vector<Address> answer(const message::FindSymbols& m) { return find_symbols(space_, m.in_file, m.names); }
   Signature answer(const message::ReadLayout& m) { return global_layout(space_, m.global); }
   std::vector<HostObject> answer(const message::FindLocals& m) { return find_locals(space_, m.frames); }
 

@@ -6,6 +6,7 @@
 #include "common/log.hpp"
 #include "cupti/tap.hpp"
 #include "interpose/cublas/functions.hpp"
+#include "interpose/frameworks/frameworks.hpp"
 #include "interpose/newer_functions.hpp"
 #include "session/device/stand_in.hpp"
 #include "session/host/spare_stack.hpp"
@@ -134,6 +135,17 @@ void* cublas_dlsym(void* handle, const char* name) {
   return found;
 }
 
+void* compiler_dlsym(void* handle, const char* name) {
+  void* found = real_dlsym()(handle, name);
+  return found != nullptr ? with_line_info(found) : nullptr;
+}
+
+void* python_module_dlsym(void* handle, const char* name) {
+  if (link_map* file = nullptr; dlinfo(handle, RTLD_DI_LINKMAP, &file) == 0)
+    guarded_keeping_errno([file] { before_python_module(file->l_name); });
+  return real_dlsym()(handle, name);
+}
+
 // Fails as the program's own lookup would have, had cuvet not defined the name.
 void* next_dlsym(void*, const char* name) {
   void* volatile found = real_dlsym()(RTLD_NEXT, name);  // not a tail call: RTLD_NEXT must count from cuvet
@@ -158,7 +170,12 @@ extern "C" cuvet::Word cuvet_dispatch(unsigned index, const cuvet::Word* registe
 extern "C" [[gnu::no_sanitize("thread")]] cuvet::Dlsym cuvet_choose_dlsym(void* handle, const char* name) noexcept {
   using namespace cuvet;
   if (name == nullptr || handle == RTLD_NEXT) return real_dlsym();
+  if (name[0] == 'P' && name[1] == 'y' && handle != RTLD_DEFAULT && std::string_view(name).starts_with("PyInit_"))
+    return python_module_dlsym;
   const char* stem = name[0] == '_' && name[1] == '_' ? name + 2 : name;
+  // RTLD_DEFAULT goes on from the global scope to the caller's own, which a call from cuvet would not reach.
+  if (stem[0] == 'n' && stem[1] == 'v' && is_compiler_function(name))
+    return handle != RTLD_DEFAULT || real_symbol(handle, name) != nullptr ? compiler_dlsym : real_dlsym();
   if (stem[0] != 'c' || stem[1] != 'u') return real_dlsym();
   if (handle != RTLD_DEFAULT && cublas::is_hooked(name)) return cublas_dlsym;
   if (!(is_hooked(name) || cupti::is_claim(name))) return real_dlsym();

@@ -42,16 +42,7 @@ const Row* row_named(std::string_view name) {
 
 unsigned first_entry(const Row& row) { return static_cast<unsigned>(2 * (&row - function_rows)); }
 
-void* runtime_symbol(const char* name, const char* version) {
-  void* found = dlvsym(RTLD_NEXT, name, version);
-  // RTLD_NEXT does not see a runtime that Python loaded RTLD_LOCAL, and wheels rename its file.
-  for (const LoadedFile& file : found == nullptr ? loaded_files() : std::vector<LoadedFile>()) {
-    if (found != nullptr || !base_name(file.path).starts_with("libcudart")) continue;
-    if (void* handle = dlopen(file.path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) found = dlvsym(handle, name, version);
-  }
-  dlerror();
-  return found;
-}
+void* runtime_symbol(const char* name, const char* version) { return versioned_symbol("libcudart", name, version); }
 
 // Nsight Compute answers some dlopen calls for the driver with a library of its own, whose cuGetProcAddress still gives
 // the real driver's functions.
@@ -115,6 +106,17 @@ const HandlerRow* handler_for(std::string_view name) {
     }
   }
   return nullptr;
+}
+
+void* versioned_symbol(std::string_view library, const char* name, const char* version) {
+  void* found = dlvsym(RTLD_NEXT, name, version);
+  // RTLD_NEXT does not see a library that Python loaded RTLD_LOCAL, and wheels rename its file.
+  for (const LoadedFile& file : found == nullptr ? loaded_files() : std::vector<LoadedFile>()) {
+    if (found != nullptr || !base_name(file.path).starts_with(library)) continue;
+    if (void* handle = dlopen(file.path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) found = dlvsym(handle, name, version);
+  }
+  dlerror();
+  return found;
 }
 
 bool is_hooked(std::string_view name) { return row_named(name) != nullptr; }

@@ -32,6 +32,9 @@ struct Entry {
 // The first use of an entry finds its real function. That may take the loader's lock, so hold none of cuvet's.
 const Entry& entry_at(unsigned index);
 
+// The real function behind one of cuvet's versioned exports, from a loaded file whose name begins with `library`.
+void* versioned_symbol(std::string_view library, const char* name, const char* version);
+
 bool is_hooked(std::string_view name);
 // Both are null for a name that is not hooked.
 void* exported_hook(std::string_view name);

@@ -120,6 +120,13 @@ enter_newer:
         .cfi_endproc
         .size   enter_newer, . - enter_newer
 
+.irp    release, 12, 13
+        export  cuvet_linked_nvrtc_\release
+        endbr64
+        jmp     cuvet_nvrtc_\release
+        .symver cuvet_linked_nvrtc_\release, nvrtcCompileProgram@libnvrtc.so.\release, remove
+.endr
+
 // dlsym resolves RTLD_NEXT and RTLD_DEFAULT from its caller's address, so it must be left by a jump.
         export  dlsym
         .cfi_startproc

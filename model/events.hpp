@@ -211,6 +211,20 @@ struct Unmapped {
   Address start{};
   Bytes size = 0;
 };
+// A framework's pool has handed out a tensor, or taken one back.
+struct TensorMade {
+  Allocation tensor;
+};
+struct TensorFreed {
+  Address start{};
+  StackId stack = StackId::none;
+};
+// A launch's list of arguments has no readable value for a parameter.
+struct ArgumentUnreadable {
+  Launch launch;
+  std::size_t index = 0;
+  Address address{};
+};
 // Another process, a network card or a stream operation may write this allocation from now on.
 struct Exposed {
   Address address{};

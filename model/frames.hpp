@@ -47,6 +47,9 @@ struct Frame {
 
 using Frames = std::vector<Frame>;
 
+// A note that begins so offers one of several launches, and is printed on one line with its place.
+inline constexpr std::string_view candidate_prefix = "it may be ";
+
 // A place inside a kernel, and the thread that was there.
 struct DeviceSite {
   Frames stack = {};  // innermost first, inlined calls included; no frame has a file without -lineinfo

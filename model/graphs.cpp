@@ -5,8 +5,9 @@
 namespace cuvet {
 namespace {
 
-std::size_t key_of(const Kernel& kernel, std::span<const std::uint8_t> arguments) {
-  return mix(std::hash<std::string>()(kernel.mangled_name), hash_of(arguments));
+std::size_t key_of(const Kernel& kernel, const Configuration& shape, std::span<const std::uint8_t> arguments) {
+  const std::size_t code = mix(std::hash<std::string>()(kernel.mangled_name), static_cast<std::size_t>(kernel.image));
+  return mix(mix(code, mix(shape.grid.volume(), shape.block.volume())), hash_of(arguments));
 }
 
 std::size_t key_of(const Copy& copy) {
@@ -62,17 +63,23 @@ void Graphs::remember(std::size_t key, Recording recording) {
 }
 
 void Graphs::record(const Launch& launch, Moment now) {
-  remember(key_of(*launch.kernel, launch.arguments), {launch.call.stack, now});
+  remember(key_of(*launch.kernel, launch.configuration, launch.arguments), {launch.call.stack, now});
 }
 
 void Graphs::record(const Copy& copy, Moment now) { remember(key_of(copy), {copy.call.stack, now}); }
+
+Moment Graphs::recorded_when(const Launch& launch) const {
+  const auto found = recordings_.find(key_of(*launch.kernel, launch.configuration, launch.arguments));
+  return found != recordings_.end() ? found->second.when : 0;
+}
 
 void Graphs::find_recordings(GraphContents& contents, StackId fallback) const {
   const auto find = [&](std::size_t key) {
     const auto found = recordings_.find(key);
     return found != recordings_.end() ? found->second : Recording{fallback};
   };
-  for (GraphKernel& entry : contents.kernels) entry.recorded = find(key_of(*entry.kernel, entry.arguments));
+  for (GraphKernel& entry : contents.kernels)
+    entry.recorded = find(key_of(*entry.kernel, entry.configuration, entry.arguments));
   for (GraphCopy& entry : contents.copies) entry.recorded = find(key_of(entry.copy));
 }
 

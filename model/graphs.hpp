@@ -14,6 +14,8 @@ class Graphs {
   // recording is found again by what it does and not by its node.
   void record(const Launch& launch, Moment now);
   void record(const Copy& copy, Moment now);
+  // 0 if the launch is not on record.
+  [[nodiscard]] Moment recorded_when(const Launch& launch) const;
 
   void instantiate(Handle executable, GraphContents contents, StackId stack);
   // The executable takes the contents of a graph of the same shape, and keeps its own node handles.

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/events.hpp"
+#include "model/tensors.hpp"
 
 namespace cuvet {
 
@@ -21,6 +21,10 @@ struct PastLaunch {
   std::uint64_t ticket = 0;
   std::uint64_t arguments_at = 0;
   Bytes argument_bytes = 0;
+
+  [[nodiscard]] Viewpoint viewpoint() const {
+    return {when, graph_launch != StackId::none ? std::optional(recorded_when) : std::nullopt};
+  }
 };
 
 class LaunchHistory {

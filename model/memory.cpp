@@ -154,6 +154,11 @@ std::optional<Memory::Extent> Memory::extent_holding(Address address) const {
   return Extent{first->first, room(first->second, first->first)};
 }
 
+Memory::Bounds Memory::bounds_of(Address address) const {
+  const Allocation *block = allocation_holding(address), *found = find(address);
+  return {extent_holding(address).value_or(Extent()), found != block};
+}
+
 std::vector<Memory::Extent> Memory::extents() const {
   std::vector<Extent> all;
   const Allocation* previous = nullptr;
@@ -207,7 +212,8 @@ void Memory::expose(const Allocation& allocation) {
 
 bool Memory::tracks_writes(const Allocation& allocation) const {
   // A variable starts with values of its own.
-  if (!allocation.is_private() || allocation.is_tensor() || allocation.kind == Allocation::Kind::symbol || unmarked_write_ > allocation.born)
+  if (!allocation.is_private() || allocation.is_tensor() || allocation.kind == Allocation::Kind::symbol ||
+      unmarked_write_ > allocation.born)
     return false;
   return allocation.contents == nullptr || (!allocation.contents->exposed && !allocation.contents->has_unmarked_writes);
 }

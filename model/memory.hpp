@@ -81,6 +81,11 @@ class Memory {
     Bytes size = 0;
   };
   [[nodiscard]] std::optional<Extent> extent_holding(Address address) const;
+  // The same, but empty in place of nothing.
+  struct Bounds : Extent {
+    bool is_of_tensor = false;  // live or freed
+  };
+  [[nodiscard]] Bounds bounds_of(Address address) const;
   // In order of address. Tensors come and go too fast to be listed, so their blocks are.
   [[nodiscard]] std::vector<Extent> extents() const;
 

@@ -7,21 +7,11 @@ namespace cuvet {
 namespace {
 
 bool is_library(std::string_view file) {
-  constexpr std::string_view places[] = {"/usr/include/",
-                                         "/include/c++/",
-                                         "/include/cccl/",
-                                         "/include/thrust/",
-                                         "/include/cub/",
-                                         "/include/cuda/",
-                                         "/usr/lib/gcc/",
-                                         "/include/crt/",
-                                         "/site-packages/",
-                                         "/dist-packages/",
-                                         "/lib/python3",
-                                         "<frozen ",
-                                         "/targets/x86_64-linux/include/",
-                                         "/cuda/include/",
-                                         "/bin/../include/"};
+  constexpr std::string_view places[] = {
+      "/usr/include/",  "/include/c++/",   "/include/cccl/",  "/include/thrust/", "/include/cub/",
+      "/include/cuda/", "/usr/lib/gcc/",   "/include/crt/",   "/site-packages/",  "/dist-packages/",
+      "/lib/python3",   "<frozen ",        "/torchinductor_", "<CuPy source>",    "/targets/x86_64-linux/include/",
+      "/cuda/include/", "/bin/../include/"};
   return std::any_of(std::begin(places), std::end(places), [file](auto place) { return contains(file, place); });
 }
 

@@ -48,6 +48,9 @@ std::string render(const Frames& frames, Style style, std::size_t most) {
 }
 
 std::string render(const BasicNote<Frames>& note, Style style, std::size_t most) {
+  if (const Frame* place = blamed_frame(note.stack);
+      place != nullptr && note.message.starts_with(candidate_prefix) && !style.full_stacks)
+    return text("{}: {}\n", Painter{style.color}(bold, "note"), printable(note.message + " at " + location(*place)));
   return text("{}: {}\n{}", Painter{style.color}(bold, "note"), printable(note.message),
               render(whole_stack(note.device, note.stack), style, most));
 }

@@ -1,5 +1,7 @@
 #include "report/stacks.hpp"
 
+#include <charconv>
+
 #include "report/record.hpp"
 
 namespace cuvet {
@@ -20,7 +22,7 @@ bool is_python(const Frame& frame) { return frame.module == "python"; }
 bool is_users(const Frame& frame) {
   if (!frame.file.empty()) return is_in_users_source(frame);
   return !frame.module.empty() && !is_in_wheel(frame) && !contains(frame.module, "/lib/") &&
-         !contains(frame.module, "/lib64/");
+         !contains(frame.module, "/lib64/") && !contains(frame.module, "/__triton_launcher.");
 }
 
 // "torch" for a frame in .../site-packages/torch/nn/functional.py; empty outside an installed package.
@@ -33,6 +35,23 @@ std::string_view package_of(const Frame& frame) {
   return path.substr(0, path.find_first_of("/."));
 }
 
+// "__pyx_pw_4cupy_5_core_3raw_9RawKernel_3__call__" gives "RawKernel.__call__": each scope follows its length.
+std::string without_cython_mangling(const std::string& function) {
+  constexpr std::string_view digits = "0123456789";
+  if (!function.starts_with("__pyx_")) return function;
+  std::string_view rest = std::string_view(function).substr(std::min(function.find_first_of(digits), function.size()));
+  for (std::string scope;;) {
+    std::size_t length = 0;
+    const char* const name = std::from_chars(rest.data(), rest.data() + rest.size(), length).ptr;
+    rest.remove_prefix(static_cast<std::size_t>(name - rest.data()));
+    // The function's own number is not a length.
+    if (length == 0 || length >= rest.size() || rest[length] != '_' || rest.starts_with("__"))
+      return rest.empty() ? function : scope + std::string(rest);
+    scope = text("{}.", rest.substr(0, length));
+    rest.remove_prefix(length + 1);
+  }
+}
+
 // What the user's innermost frame had the framework do: the outermost PyTorch operator, else the innermost public
 // Python function, else the outermost native function.
 std::string operator_in(const Frames& inner) {
@@ -43,10 +62,24 @@ std::string operator_in(const Frames& inner) {
     return "aten::" + name.substr(0, name.find("::"));
   }
   for (const Frame& frame : inner) {
-    if (is_python(frame) && !frame.function.starts_with('_') && !frame.function.starts_with('<')) return frame.function;
+    const std::string& name = frame.function;
+    if (is_python(frame) && !name.starts_with('_') && !contains(name, "._") && !contains(name, "<")) return name;
   }
   const auto named = std::find_if(inner.rbegin(), inner.rend(), [](const Frame& f) { return !f.function.empty(); });
-  return named != inner.rend() ? stable_name(named->function) : "";
+  return named != inner.rend() ? without_cython_mangling(stable_name(named->function)) : "";
+}
+
+// "GatherBackward0", if the frames run a node of a backward pass.
+std::string backward_node_in(const Frames& frames) {
+  constexpr std::string_view engine = "torch::autograd::", method = "::apply";
+  for (const Frame& frame : frames) {
+    const std::string name = stable_name(frame.function);
+    if (!name.starts_with(engine) || !name.ends_with(method)) continue;
+    const std::string type = name.substr(0, name.size() - method.size());
+    // These run a function of the user's, which has frames of its own.
+    if (!type.ends_with("Node")) return type.substr(type.rfind(':') + 1);
+  }
+  return {};
 }
 
 }  // namespace
@@ -79,6 +112,8 @@ std::string render_folded(const Frames& frames, std::size_t most) {
   const auto packaged =
       std::find_if(inner.rbegin(), inner.rend(), [](const Frame& f) { return !package_of(f).empty(); });
   if (packaged != inner.rend()) through += text("{}{}", through.empty() ? "" : " in ", package_of(*packaged));
+  if (const std::string node = backward_node_in(frames); !node.empty())
+    through += text("{}the backward pass's node {}", through.empty() ? "" : ", for ", node);
   return result +
          printable(text("      {}{} folded (--full-stacks)", through.empty() ? "" : text("through {}; ", through),
                         counted(frames.size() - shown.size(), "frame"))) +

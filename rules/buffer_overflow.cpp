@@ -94,12 +94,15 @@ Accusation accuse_of_overflow(const Access& access, const Allocation* buffer, co
   // A wide read that begins inside may mean to ignore the rest.
   if (access.starts_inside() && !access.writes) finding.level = Level::warning;
 
+  // Triton's pointers have no type, and a vector's size is not that of an element.
+  const bool is_tensors_vector =
+      buffer != nullptr && buffer->is_tensor() && name.target() == nullptr && position.unit > 8;
   const std::string who = text("{} {}", thread_name(access.site), verb(access));
   if (access.kind == PointerOrigin::Kind::dynamic_shared && access.basis == Access::Basis::foreseen) {
     finding.message = text("{} uses more extern __shared__ memory than its launch gives it", launch.kernel());
     finding.details.push_back(text("its threads use at least {}, and it is given {}",
                                    bytes(raw(access.address) + access.size), number(access.object_size)));
-  } else if (access.starts_inside() || access.kind == PointerOrigin::Kind::local) {
+  } else if (access.starts_inside() || access.kind == PointerOrigin::Kind::local || is_tensors_vector) {
     // Local arrays lie in one piece, so their elements cannot be counted.
     finding.details.push_back(text("{} {} at offset {} of {}; the size is {}", who, bytes(access.size),
                                    static_cast<std::int64_t>(access.address - access.object_start), name.text,
@@ -112,13 +115,15 @@ Accusation accuse_of_overflow(const Access& access, const Allocation* buffer, co
   const Allocation* neighbour =
       access.space == MemorySpace::global && !access.starts_inside() ? launch.buffer_at(access.address) : nullptr;
   if (buffer != nullptr && buffer->allocated_at != StackId::none)
-    finding.notes.push_back({text("the buffer was allocated here, {}", bytes(buffer->size)), buffer->allocated_at});
-  if (neighbour != nullptr)
+    finding.notes.push_back(
+        {text("the {} was allocated here, {}", buffer->noun(), bytes(buffer->size)), buffer->allocated_at});
+  if (neighbour != nullptr && !neighbour->is_pool_block())
     finding.notes.push_back(
         {text("the access lands in {}", launch.evidence.describe(*neighbour)), neighbour->allocated_at});
   finding.help = access.kind == PointerOrigin::Kind::local && !access.index.loaded_through
                      ? "keep the index inside the array, or make the array larger"
                      : index_advice(access, position, launch);
+  if (is_tensors_vector) finding.help = "mask the elements that lie outside it, or make it larger";
 
   const bool is_in_padding = access.starts_inside() || (access.space == MemorySpace::global &&
                                                         buffer_padded_at(access.address, launch) != nullptr);
@@ -147,6 +152,8 @@ AccessVerdict buffer_overflow(const Access& access, const Rehearsed& launch) {
   if (buffer != nullptr &&
       (buffer->kind == Kind::graph || buffer->kind == Kind::mapped || buffer->kind == Kind::registered))
     return {};
+  // Frameworks update an element of one or two bytes by an atomic operation on the word around it.
+  if (buffer != nullptr && buffer->is_tensor() && access.starts_inside() && access.size == 4) return {};
   if (!access.starts_inside() && may_mean_other_memory(access, launch)) return {};
   return accuse_of_overflow(access, buffer, launch);
 }

@@ -96,7 +96,12 @@ Verdict device_side(const Copy& copy, const Side& side, bool failed, const Evide
   if (copy.extent(side) <= room) return {};
   // The driver accepted the copy: only its own word on the bounds outweighs that.
   const bool exact = target->kind == Allocation::Kind::device || target->kind == Allocation::Kind::pinned;
-  if (!failed && !(exact && confirmed && confirmed->end() == target->end())) return {};
+  if (!failed && !target->is_tensor() && !(exact && confirmed && confirmed->end() == target->end())) return {};
+  // CuPy gives the rounded size as that of an array's memory.
+  constexpr Bytes cupy_unit = 512;
+  if (target->framework == Framework::cupy && side.address == target->start &&
+      copy.extent(side) == (target->size + cupy_unit - 1) / cupy_unit * cupy_unit)
+    return {};
 
   Finding finding = about_overrun(copy, side, {evidence.describe(*target), side.address - target->start, room});
   note_origin(finding, *target);

@@ -9,6 +9,9 @@ Finding about_freed(Finding finding, const std::string& pointer, Address value, 
   finding.help = freed.by.kind == CallKind::reset
                      ? "a reset frees everything: allocate the buffer again after it"
                      : "free the buffer after its last use; a by-value copy of its owner frees it too";
+  if (freed.allocation.is_tensor())
+    finding.help = text("keep the {} in a variable until the launch is made: its address alone does not keep it alive",
+                        freed.allocation.noun());
   note_origin(finding, freed);
   return finding;
 }

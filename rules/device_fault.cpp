@@ -29,6 +29,40 @@ std::string summary(const Candidate& c) {
                      : text("{}, launch {} of the process", launch, number(c.past.sequence));
 }
 
+void name_the_launch(Finding& finding, const Candidate& c, const std::string& what, const Evidence& evidence) {
+  const std::string kernel = evidence.kernel_name(*c.past.kernel, c.past.stack);
+  finding.stack = c.past.stack;
+  evidence.blame(finding, c.launch);
+  finding.message = text("{} {}", kernel, what);
+  finding.details = signs_against(c, evidence);
+  finding.details.insert(finding.details.begin(), summary(c));
+  if (c.past.graph_launch != StackId::none) {
+    finding.notes.push_back(
+        {text("that is where {} was recorded; its graph was launched here", kernel), c.past.graph_launch});
+  }
+}
+
+// The finding stays at the call that met the fault, unless one launch of a graph holds all the candidates.
+void list_candidates(Finding& finding, const std::vector<Candidate>& candidates, const Evidence& evidence) {
+  const StackId graph = candidates[0].past.graph_launch;
+  const bool is_one_graph = graph != StackId::none && std::ranges::all_of(candidates, [graph](const Candidate& c) {
+                              return c.past.graph_launch == graph;
+                            });
+  if (is_one_graph) finding.stack = graph;
+  finding.message += text("; cuvet cannot tell which of {} {}", number(candidates.size()),
+                          is_one_graph ? "in this graph" : "that had not finished");
+  for (const Candidate& c : std::span(candidates).first(std::min(candidates.size(), max_listed))) {
+    const std::vector<std::string> odd = signs_against(c, evidence);
+    finding.notes.push_back(
+        {text("{}{}{}{}, {}", candidate_prefix, evidence.kernel_name(*c.past.kernel, c.past.stack),
+              c.count > 1 ? text(" ({} launches)", number(c.count)) : "", odd.empty() ? "" : ", whose " + odd[0],
+              c.past.graph_launch != StackId::none ? "recorded" : "launched"),
+         c.past.stack});
+  }
+  if (candidates.size() > max_listed)
+    finding.notes.push_back({text("or one of {} more", number(candidates.size() - max_listed))});
+}
+
 }  // namespace
 
 Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, const Evidence& evidence) {
@@ -45,29 +79,8 @@ Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, 
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return likelihood(a) > likelihood(b); });
 
-  for (std::size_t i = 0; i < std::min(candidates.size(), max_listed); ++i) {
-    const Candidate& c = candidates[i];
-    const std::string kernel = evidence.kernel_name(*c.past.kernel, c.past.stack);
-    const std::vector<std::string> odd = signs_against(c, evidence);
-    if (i == 0) {
-      finding.stack = c.past.stack;
-      evidence.blame(finding, c.launch);
-      finding.message = candidates.size() == 1 ? text("{} {}", kernel, what)
-                                               : text("a kernel {}; of {} unfinished, the likeliest is {}", what,
-                                                      number(candidates.size()), kernel);
-      finding.details = odd;
-      finding.details.insert(finding.details.begin(), summary(c));
-    } else {
-      finding.notes.push_back(
-          {text("or {}: {}{}{}", kernel, summary(c), odd.empty() ? "" : "; ", join(odd, "; ")), c.past.stack});
-    }
-    if (c.past.graph_launch != StackId::none) {
-      finding.notes.push_back(
-          {text("that is where {} was recorded; its graph was launched here", kernel), c.past.graph_launch});
-    }
-  }
-  if (candidates.size() > max_listed)
-    finding.notes.push_back({text("{} more had not finished", number(candidates.size() - max_listed))});
+  if (candidates.size() == 1) name_the_launch(finding, candidates[0], what, evidence);
+  if (candidates.size() > 1) list_candidates(finding, candidates, evidence);
   if (candidates.empty())
     finding.details.emplace_back(
         "every launch that cuvet saw had finished: the kernel came from a call that it does not model");

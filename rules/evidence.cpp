@@ -43,6 +43,8 @@ bool Evidence::is_pageable(Address address) const {
 std::string Evidence::describe(const Allocation& allocation) const {
   using Kind = Allocation::Kind;
   const std::string size = sized(allocation.size);
+  if (allocation.is_tensor()) return text("{} {} {}", size, name_of(allocation.framework), allocation.noun());
+  if (allocation.is_pool_block()) return text("{} block of {}'s pool", size, name_of(allocation.framework));
   switch (allocation.kind) {
     case Kind::symbol:
       return text("the device variable `{}` ({})", world.demangle(allocation.name), bytes(allocation.size));
@@ -95,7 +97,8 @@ std::string describe(const Stream& stream) {
 void note_origin(Finding& finding, const Allocation& allocation) {
   const bool registered = allocation.kind == Allocation::Kind::registered;
   add_once(finding,
-           {registered ? "the range was registered here" : "the buffer was allocated here", allocation.allocated_at});
+           {registered ? "the range was registered here" : text("the {} was allocated here", allocation.noun()),
+            allocation.allocated_at});
 }
 
 void note_origin(Finding& finding, const HostObject& object) {

@@ -114,6 +114,11 @@ bool may_mean_other_memory(const Access& access, const Rehearsed& launch) {
   if (access.space != MemorySpace::global || access.kind == PointerOrigin::Kind::variable) return false;
   const Evidence& evidence = launch.evidence;
   const Allocation* known = launch.buffer_at(access.address);
+  if (const Allocation* own = launch.buffer_at(access.object_start); own != nullptr && own->is_tensor()) {
+    // No pointer means the part of a pool that is in no tensor.
+    const Allocation* block = evidence.model.memory.allocation_holding(access.address);
+    if (block != nullptr && block->is_pool_block() && (known == nullptr || !known->is_tensor())) return false;
+  }
   const std::optional<Allocation> target = known != nullptr ? *known : evidence.world.ask_driver(access.address);
   if (!target) return evidence.world.device_reaches_host() && evidence.is_pageable(access.address);
   // The driver may round a buffer's size up.

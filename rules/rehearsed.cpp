@@ -184,6 +184,10 @@ bool Rehearsed::walks_other_argument(const RehearsedAccess& access, const Alloca
 const Allocation* Rehearsed::home(const RehearsedAccess& access) const {
   const Allocation* holder = buffer_at(access.pointer);
   if (!access.exact || (holder != nullptr && holder->holds(access.first))) return holder;
+  // No pointer means the part of a pool that is in no tensor.
+  if (const Allocation* used = buffer_at(access.first);
+      holder != nullptr && holder->is_tensor() && used != nullptr && used->is_pool_block())
+    return holder;
   if (const Allocation* mirror = buffer_at(access.first); mirror != nullptr && walks_other_argument(access, *mirror))
     return mirror;
   if (holder != nullptr && uses(access.origin, holder->start, holder->size)) return holder;

@@ -41,8 +41,17 @@ class Search {
     OriginName name = name_of(origin, launch_, evidence_);
     const bool typed = name.holds == OriginName::Holds::pointer;
     if (name.holds == OriginName::Holds::other || (raw(value) == 0 && !typed)) return;
+    // A framework's structs carry host scalars' addresses, and padding with whatever lay on the stack.
+    if (!typed && !flow_ && is_inside_struct(origin) && (!is_freed || freed->allocation.is_tensor())) return;
     const auto kind = is_freed ? Suspect::Kind::freed : raw(value) == 0 ? Suspect::Kind::null : Suspect::Kind::host;
     suspects_.push_back({kind, origin, std::move(name), value, typed});
+  }
+
+  [[nodiscard]] bool is_inside_struct(const KnownOrigin& origin) const {
+    return origin.symbol.empty() && origin.offsets.size() == 1 &&
+           std::ranges::none_of(launch_.kernel->slots, [&origin](const Slot& slot) {
+             return slot.offset == origin.offsets[0] && slot.size == 8;
+           });
   }
 
   void look_inside(const KnownOrigin& origin, const Allocation& allocation, Address pointer) {

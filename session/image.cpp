@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -18,11 +19,13 @@ constexpr Bytes max_copied = Bytes{24} << 20;  // it must fit the mailbox
 bool is_in_file(const void* start) {
   return for_each_file(
              [](dl_phdr_info* info, std::size_t, void* address) {
-               return static_cast<int>(
+               const bool holds =
                    std::any_of(info->dlpi_phdr, info->dlpi_phdr + info->dlpi_phnum, [&](const Elf64_Phdr& s) {
                      return s.p_type == PT_LOAD && (s.p_flags & PF_W) == 0 &&
                             raw(address_of(address)) - info->dlpi_addr - s.p_vaddr < s.p_filesz;
-                   }));
+                   });
+               // An extension that was built in a temporary folder may be gone before its first launch.
+               return static_cast<int>(holds && (*info->dlpi_name != '/' || access(info->dlpi_name, R_OK) == 0));
              },
              const_cast<void*>(start)) != 0;
 }

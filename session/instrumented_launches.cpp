@@ -3,15 +3,9 @@
 
 namespace cuvet {
 
-std::vector<abi::Buffer> Session::buffers_at(std::span<const Address> addresses) {
-  std::vector<abi::Buffer> buffers;
-  buffers.reserve(addresses.size());
+std::vector<Memory::Bounds> Session::bounds_of(const Launch& launch, std::span<const Address> pointers) {
   const std::lock_guard lock(mutex_);
-  for (const Address address : addresses) {
-    const auto extent = checker_.extent_holding(address);
-    buffers.push_back(extent ? abi::Buffer{raw(extent->start), extent->size} : abi::Buffer{});
-  }
-  return buffers;
+  return checker_.bounds_of(launch, pointers);
 }
 
 LiveBuffers Session::live_buffers() {

@@ -40,7 +40,7 @@ void Session::before(LaunchCall& call) {
   launch.kernel = call.kernel.get();
   launch.packed_size = packed_size(call.given.extra);
   call.arguments = gather_arguments(call.kernel->slots, call.given.parameters, call.given.extra);
-  if (!call.arguments) return;
+  if (!call.arguments) return arguments_unreadable(launch, call.given.parameters);
   launch.arguments = *call.arguments;
   judge(launch);
   choose_kernel(call);

@@ -133,6 +133,15 @@ class Session final : private Instrumentation::Services {
   CopiesBegun before(std::span<const Copy> copies);
   void after(std::span<const Copy> copies, int result, Sequence began);
 
+  // Frameworks: frameworks.cpp. `slot` holds the return address into the framework, if its frames can be of use.
+
+  void tensor_made(Framework framework, Memory::Extent extent, bool is_for_graph, const Address* slot);
+  void tensor_freed(Address start, const Address* slot);
+  [[nodiscard]] bool has_captures() const { return captures_ > 0; }
+  void backward_pass(bool begins);
+  // As message::FindSymbols.
+  std::vector<Address> find_symbols(Address in_file, std::vector<std::vector<std::string>> names);
+
   // Waits and captures: waits.cpp.
 
   // Whether event::Waiting and `waited` need the call's stack.
@@ -184,9 +193,11 @@ class Session final : private Instrumentation::Services {
   template <class AnyLaunch>
   void judge(const AnyLaunch& launch);
   void queued(const Stream& stream, Sequence launch);
+  void arguments_unreadable(const Launch& launch, void* const* parameters);
+  StackId stack_of_tensor(const Address* slot);
 
   // The caller of these is Busy.
-  std::vector<abi::Buffer> buffers_at(std::span<const Address> addresses) override;
+  std::vector<Memory::Bounds> bounds_of(const Launch& launch, std::span<const Address> pointers) override;
   LiveBuffers live_buffers() override;
   std::shared_ptr<const BufferContents> buffer_contents() override;
   bool has_finished(Handle context) override;

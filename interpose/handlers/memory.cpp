@@ -1,4 +1,5 @@
 // Allocations, pools and frees.
+#include "interpose/frameworks/frameworks.hpp"
 #include "interpose/handlers.hpp"
 #include "interpose/handles.hpp"
 #include "session/runtime_tap.hpp"
@@ -48,6 +49,12 @@ void allocate_device(Intercepted& hook, const CUdeviceptr* start, Changeable<std
   const Allocation buffer = allocation_by(hook, Kind::device, address_in(start), asked);
   if (size.get() != asked) session.guard(buffer);
   session.allocated(buffer);
+  watch_pools(hook, buffer.start, asked);
+}
+
+void map(Intercepted& hook, Address start, std::size_t size) {
+  adopt<Kind::mapped>(hook, start, size);
+  if (hook.forward() == CUDA_SUCCESS) watch_pools(hook, start, size);
 }
 
 void allocate_pitched(Intercepted& hook, const CUdeviceptr* start, const std::size_t* pitch, std::size_t width,
@@ -169,7 +176,7 @@ constexpr HandlerRow memory_rows[] = {
     row<PFN_cuMemPoolDestroy_v11020, destroy_pool>("cuMemPoolDestroy"),
     row<PFN_cuMemHostRegister_v6050, adopt<Kind::registered>>("cuMemHostRegister"),
     row<PFN_cuMemHostRegister_v6050, adopt<Kind::registered>>("cuMemHostRegister_v2"),
-    row<PFN_cuMemMap_v10020, adopt<Kind::mapped>>("cuMemMap"),
+    row<PFN_cuMemMap_v10020, map>("cuMemMap"),
     row<PFN_cuIpcOpenMemHandle_v11000, import_shared>("cuIpcOpenMemHandle"),
     row<PFN_cuIpcOpenMemHandle_v11000, import_shared>("cuIpcOpenMemHandle_v2"),
     row<PFN_cuMemPoolImportPointer_v11020, import_shared>("cuMemPoolImportPointer"),

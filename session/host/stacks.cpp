@@ -71,7 +71,7 @@ std::vector<LiveFrame> Stacks::live_frames(void* signal_context) const {
   do {
     if (!frames.empty()) frames.back().cfa = read(UNW_REG_SP);
     frames.push_back({read(UNW_REG_IP), read(UNW_REG_SP), read(UNW_X86_64_RBP)});
-  } while (frames.size() < depth_ + 2 * own_frames && unwinder_->step(&cursor) > 0);
+  } while (frames.size() < depth() + 2 * own_frames && unwinder_->step(&cursor) > 0);
   return frames;
 }
 
@@ -84,13 +84,12 @@ std::span<const Address> Stacks::return_addresses(std::span<Address> buffer) con
     return buffer.first(count);
   }
   const ForkBarrier barrier;
-  const int count =
-      unwinder_->backtrace(reinterpret_cast<void**>(buffer.data()), static_cast<int>(depth_ + own_frames));
+  const int count = unwinder_->backtrace(reinterpret_cast<void**>(buffer.data()), static_cast<int>(buffer.size()));
   return buffer.first(static_cast<std::size_t>(std::max(count, 0)));
 }
 
 StackId Stacks::unwind(const Address* anchor, const Chooser& choose) {
-  std::vector<Address> buffer(depth_ + own_frames);
+  std::vector<Address> buffer(depth() + own_frames);
   const std::span<const Address> chosen = choose(return_addresses(buffer));
   if (chosen.empty()) return StackId::none;
   const StackId id = intern(chosen);
@@ -121,7 +120,7 @@ void Stacks::learn_shape(const Address* anchor, StackId id) {
 }
 
 StackId Stacks::intern(std::span<const Address> frames) {
-  frames = frames.first(std::min<std::size_t>(frames.size(), depth_));
+  frames = frames.first(std::min<std::size_t>(frames.size(), depth()));
   const std::lock_guard lock(mutex_);
   if (stacks_.size() >= max_full_stacks && !ids_.contains(key_of(frames)))
     frames = frames.first(std::min(frames.size(), short_depth));
@@ -129,29 +128,32 @@ StackId Stacks::intern(std::span<const Address> frames) {
 }
 
 StackId Stacks::with_python_frames(StackId native) {
-  const std::uint64_t python_part = python.fingerprint(depth_);
-  if (python_part == 0 || native == StackId::none) return native;
+  const StackId caller = backward_passes.caller();
+  const std::uint64_t python_part =
+      python.fingerprint(depth_) ^ static_cast<std::uint64_t>(caller) * 0xC2B2'AE3D'27D4'EB4F;
+  if (python_part == 0) return native;
   const std::uint64_t key = python_part ^ static_cast<std::uint64_t>(native) * 0x9E37'79B9'7F4A'7C15;
   std::atomic<std::uint64_t>& recent = recent_with_python_[key % recent_with_python_.size()];
   if (const std::uint64_t id = recent.load(std::memory_order_relaxed) ^ (key & ~id_mask); id != 0 && id <= id_mask)
     return static_cast<StackId>(id);
-  const StackId id = add_python_frames(native, key);
+  const StackId id = add_python_frames(native, caller, key);
   if (static_cast<std::uint64_t>(id) <= id_mask)
     recent.store((key & ~id_mask) | static_cast<std::uint64_t>(id), std::memory_order_relaxed);
   return id;
 }
 
-StackId Stacks::add_python_frames(StackId native, std::uint64_t key) {
+StackId Stacks::add_python_frames(StackId native, StackId caller, std::uint64_t key) {
   const std::lock_guard lock(mutex_);
   if (const auto known = with_python_.find(key); known != with_python_.end()) return known->second;
   if (with_python_.size() >= max_full_stacks) return native;
 
-  RawStack whole = stacks_.at(static_cast<std::size_t>(native) - 1);
+  RawStack whole = stored(native);
   for (PythonFrame& frame : python.read(depth_)) {
     const auto [entry, is_new] = python_frame_numbers_.try_emplace(std::move(frame), python_frames_.size());
     if (is_new) python_frames_.push_back(&entry->first);
     whole.push_back(first_python_frame + entry->second);
   }
+  for (const Address frame : stored(caller)) whole.push_back(frame);
   return with_python_[key] = add(whole);
 }
 
@@ -170,6 +172,10 @@ StackId Stacks::add(std::span<const Address> frames) {
 
 RawStack Stacks::frames(StackId id) {
   const std::lock_guard lock(mutex_);
+  return stored(id);
+}
+
+RawStack Stacks::stored(StackId id) const {
   return id == StackId::none ? RawStack() : stacks_.at(static_cast<std::size_t>(id) - 1);
 }
 

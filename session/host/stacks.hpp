@@ -9,6 +9,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "session/host/backward_passes.hpp"
 #include "session/host/python_frames.hpp"
 #include "session/host/stack_shapes.hpp"
 
@@ -40,23 +41,27 @@ class Stacks {
   [[nodiscard]] std::vector<LiveFrame> live_frames(void* signal_context = nullptr) const;
 
   StackId intern(std::span<const Address> frames);
-  // The same stack, followed by this thread's Python frames if it has any.
+  // The same stack, followed by this thread's Python frames if it has any. `native` may be none.
   StackId with_python_frames(StackId native);
   RawStack frames(StackId id);
   // Those numbered `first` and up.
   std::vector<PythonFrame> python_frames(std::size_t first);
 
   const PythonFrames python;
+  BackwardPasses backward_passes;
 
  private:
   struct Unwinder;
 
   using Chooser = std::function<std::span<const Address>(std::span<const Address>)>;
 
+  // A backward pass's node lies below the many frames of PyTorch's dispatcher.
+  [[nodiscard]] unsigned depth() const { return backward_passes.caller() != StackId::none ? 2 * depth_ : depth_; }
   StackId unwind(const Address* anchor, const Chooser& choose);
   std::span<const Address> return_addresses(std::span<Address> buffer) const;
   void learn_shape(const Address* anchor, StackId id);
-  StackId add_python_frames(StackId native, std::uint64_t key);
+  StackId add_python_frames(StackId native, StackId caller, std::uint64_t key);
+  [[nodiscard]] RawStack stored(StackId id) const;
   StackId add(std::span<const Address> frames);
 
   const Unwinder* unwinder_;

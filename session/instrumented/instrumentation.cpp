@@ -92,15 +92,17 @@ bool Instrumentation::fill_bounds(const InstrumentedKernel& code, const Launch& 
   for (std::size_t index = 0; index < pointers.size(); ++index) {
     std::memcpy(&pointers[index], launch.arguments.data() + code.arguments[index].offset, sizeof(Address));
   }
-  const std::vector<abi::Buffer> buffers = services_.buffers_at(pointers);
+  const std::vector<Memory::Bounds> buffers = services_.bounds_of(launch, pointers);
   bool needs_table = false;
   for (std::size_t index = 0; index < pointers.size(); ++index) {
-    const bool is_start = buffers[index].size != 0 && buffers[index].start == raw(pointers[index]);
+    // The table has no tensors, so it would let a view, or a pointer to a freed tensor, go anywhere in the pool.
+    const bool is_held =
+        buffers[index].is_of_tensor || (buffers[index].size != 0 && buffers[index].start == pointers[index]);
     const bool has_bitmap = marked != nullptr && buffer_holding(*marked, pointers[index]).written != nullptr;
-    needs_table |= !is_start && pointers[index] != Address{};
-    const std::uint64_t flags = !is_start ? abi::Bounds::may_go_anywhere : has_bitmap ? 0 : abi::Bounds::is_all_written;
+    needs_table |= !is_held && pointers[index] != Address{};
+    const std::uint64_t flags = !is_held ? abi::Bounds::may_go_anywhere : has_bitmap ? 0 : abi::Bounds::is_all_written;
     store_at(parameter, code.arguments[index].place,
-             abi::Bounds{buffers[index].start, buffers[index].size, code.arguments[index].tag | flags});
+             abi::Bounds{raw(buffers[index].start), buffers[index].size, code.arguments[index].tag | flags});
   }
   return needs_table;
 }

@@ -19,8 +19,8 @@ class Instrumentation {
   class Services {
    public:
     virtual ~Services() = default;
-    // For each address, the buffer that holds it, or an empty one.
-    virtual std::vector<abi::Buffer> buffers_at(std::span<const Address> addresses) = 0;
+    // For each of a launch's pointers, the tensor or buffer that holds it, or an empty one.
+    virtual std::vector<Memory::Bounds> bounds_of(const Launch& launch, std::span<const Address> pointers) = 0;
     // Each gives the same pointer for as long as the answer is the same. The second is null if the bytes that kernels
     // write cannot be followed.
     virtual LiveBuffers live_buffers() = 0;

@@ -166,7 +166,8 @@ def test_the_library_needs_only_libc_and_exports_only_hooks(cuvet):
     assert set(needed) <= {"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"}
     symbols = cuvet.execute(["nm", "-D", "--defined-only", cuvet.library]).stdout
     exports = [line.split()[-1] for line in symbols.splitlines()]
-    assert {name for name in exports if not re.match(r"(__)?cu(da|pti|blas)?[A-Z]|libcudart|libcublas|CUVET$", name)} == {
+    hooks = r"(__)?cu(da|pti|blas)?[A-Z]|libcudart|libcublas|(lib)?nvrtc|_ZN5torch|CUVET$"
+    assert {name for name in exports if not re.match(hooks, name)} == {
         *("malloc", "calloc", "realloc", "free", "aligned_alloc", "memalign", "posix_memalign", "malloc_usable_size"),
         *("dlsym", "cuvet_library_starts", "cuvet_end_test", "_exit", "_Exit", "sigaction", "signal"),
         *("execve", "execv", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "execveat"),

@@ -23,15 +23,32 @@ TEST_F(DeviceFault, PutsWhatIsOddFirstAndWhatHasWorkedLast) {
   at(2).launch(kernel("_Z5freshv", 0), {});
   at(3).launch(kernel("_Z3oddPf", 1), {{}});
   fault();
-  EXPECT_THAT(
-      findings(),
-      ElementsAre(testing::ContainsRegex("likeliest is kernel `odd`.*is null.*or kernel `fresh`.*or kernel `proven`")));
+  EXPECT_THAT(findings(), ElementsAre(testing::ContainsRegex(
+                              "may be kernel `odd`.*is null.*may be kernel `fresh`.*may be kernel `proven`")));
+}
+
+TEST_F(DeviceFault, OfSeveralCandidatesNoneIsInTheHeadline) {
+  at(1).launch(kernel("_Z5firstv", 0), {});
+  at(2).launch(kernel("_Z6secondv", 0), {});
+  at(9).fault();
+  EXPECT_THAT(findings(),
+              OneFinding("error[device-fault]@9 a kernel faulted with cudaErrorIllegalAddress; cuvet cannot "
+                         "tell which of 2 that had not finished |",
+                         "kernel `second`, launched@2"));
+}
+
+TEST_F(DeviceFault, AHostAddressInAStructOfUnknownLayoutIsNoEvidence) {
+  const auto k = kernel("", 2);
+  k->slots = {{0, 16}};
+  launch(k, {device_alloc(4), host_alloc(4)});
+  fault();
+  EXPECT_THAT(findings(), ElementsAre(AllOf(HasSubstr("error[device-fault]"), Not(HasSubstr("host")))));
 }
 
 TEST_F(DeviceFault, AnAssertIsNotBlamedOnAHostPointer) {
   launch(kernel("_Z1kPf", 1), {host_alloc(4)});
   fault(status::device_assert);
-  EXPECT_THAT(findings(), OneFinding("device-fault", "failed a device-side assert"));
+  EXPECT_THAT(findings(), ElementsAre(AllOf(HasSubstr("failed a device-side assert"), Not(HasSubstr("host")))));
 }
 
 TEST_F(DeviceFault, SaysWhenTheRingHasWrapped) {
