@@ -42,13 +42,19 @@ void name_the_launch(Finding& finding, const Candidate& c, const std::string& wh
   }
 }
 
-// The finding stays at the call that met the fault, unless one launch of a graph holds all the candidates.
+// The finding stays at the call that met the fault, unless markers or a graph give it a better place.
 void list_candidates(Finding& finding, const std::vector<Candidate>& candidates, const Evidence& evidence) {
   const StackId graph = candidates[0].past.graph_launch;
   const bool is_one_graph = graph != StackId::none && std::ranges::all_of(candidates, [graph](const Candidate& c) {
                               return c.past.graph_launch == graph;
                             });
   if (is_one_graph) finding.stack = graph;
+  // Markers leave one launch in each stream, and the later ones may have been made after the fault.
+  if (!is_one_graph && evidence.model.timeline.is_marked()) {
+    const Candidate& oldest = *std::ranges::min_element(candidates, {}, [](auto& c) { return c.past.sequence; });
+    finding.stack = oldest.past.stack;
+    finding.details = {"several streams were busy, and this launch is the oldest: " + summary(oldest)};
+  }
   finding.message += text("; cuvet cannot tell which of {} {}", number(candidates.size()),
                           is_one_graph ? "in this graph" : "that had not finished");
   for (const Candidate& c : std::span(candidates).first(std::min(candidates.size(), max_listed))) {
@@ -79,8 +85,18 @@ Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, 
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return likelihood(a) > likelihood(b); });
 
-  if (candidates.size() == 1) name_the_launch(finding, candidates[0], what, evidence);
-  if (candidates.size() > 1) list_candidates(finding, candidates, evidence);
+  const bool is_one_site = std::ranges::all_of(candidates, [&candidates](const Candidate& c) {
+    const PastLaunch& first = candidates[0].past;
+    return c.past.stack == first.stack && c.past.kernel == first.kernel && c.past.graph_launch == first.graph_launch;
+  });
+  if (!is_one_site) {
+    list_candidates(finding, candidates, evidence);
+  } else if (!candidates.empty()) {
+    name_the_launch(finding, candidates[0], what, evidence);
+    if (candidates.size() > 1)
+      finding.details.push_back(
+          text("or one from the same line on {}", counted(candidates.size() - 1, "other stream")));
+  }
   if (candidates.empty())
     finding.details.emplace_back(
         "every launch that cuvet saw had finished: the kernel came from a call that it does not model");

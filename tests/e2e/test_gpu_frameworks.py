@@ -39,6 +39,9 @@ def torch_extension(builder, monkeypatch):
     "name, package, allocator",
     [
         ("torch_compile", "torch", ""),
+        ("torch_compile_with_graphs", "torch", ""),
+        ("hugging_face", "transformers", ""),
+        ("numba", "numba_cuda", ""),
         ("pytorch", "torch", ""),
         ("pytorch", "torch", "expandable_segments:True"),
         ("jax", "jax", ""),
@@ -69,7 +72,7 @@ def test_same_results_no_finding_and_cuptis_count(prefix, builder, tmp_path, nam
     assert native.status == 0 and native.stdout
     for mode, checked in {"default": default, "thorough": thorough}.items():
         assert (checked.status, checked.stdout, checked.rules) == (0, native.stdout, [])
-        assert "checking is off" not in checked.stderr
+        assert "checking is off" not in checked.stderr and "is not known" not in checked.stderr
         counted = max(map(int, (tmp_path / mode / "count").read_text().split()))
         assert sum(summary["launches"] for summary in checked.of_type("summary")) == counted > 0
 
@@ -96,6 +99,23 @@ def test_a_mistake_in_a_pytorch_extension(cuvet, builder, monkeypatch):
     found = places(run.findings[0])
     assert found[0] == ("torch_extension.cu", line_of("programs/torch_extension.cu", "the extension's launch"))
     assert (MISTAKES.name, line_of(MISTAKES, "# pytorch's")) in found
+
+
+@pytest.mark.parametrize("allocator", ["", "expandable_segments:True"])
+def test_tensors_arrays_and_a_backward_pass(cuvet, allocator):
+    folder_of("torch"), folder_of("cupy")
+    run = cuvet(sys.executable, MISTAKES, "pools", PYTORCH_CUDA_ALLOC_CONF=allocator)
+    print(run)
+    expected = [
+        ("buffer-overflow", "# past a tensor"),
+        ("buffer-overflow", "# past an array"),
+        ("dangling-pointer", "# a freed tensor"),
+        ("device-fault", "# the backward pass"),
+    ]
+    assert run.rules == [rule for rule, _ in expected]
+    for finding, (_, marker) in zip(run.findings, expected):
+        assert (MISTAKES.name, line_of(MISTAKES, marker)) in places(finding)
+    assert "the tensor was allocated here, 400 bytes" in run.stderr and "node GatherBackward0" in run.stderr
 
 
 def test_inside_torchrun(cuvet, builder):

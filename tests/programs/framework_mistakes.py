@@ -1,4 +1,4 @@
-"""Gives a kernel host memory, from the framework that is named."""
+"""Mistakes made from frameworks, picked by name."""
 
 import sys
 
@@ -19,6 +19,25 @@ def pytorch():
     torch.ops.load_library(sys.argv[2])
     torch.zeros(1, device="cuda")
     torch.ops.planted.fill(torch.zeros(32))  # pytorch's mistake
+    torch.cuda.synchronize()
+
+
+def pools():
+    import cupy
+    import torch
+
+    fill = cupy.RawKernel('extern "C" __global__ void fill(float* out) { out[threadIdx.x] = 1; }', "fill")
+    tensor = torch.empty(100, device="cuda")
+    pointer = cupy.uint64(tensor.data_ptr())
+    fill((1,), (101,), (pointer,))  # past a tensor
+    fill((1,), (11,), (cupy.empty(10, cupy.float32),))  # past an array
+    del tensor
+    fill((1,), (100,), (pointer,))  # a freed tensor
+
+    x, index = torch.ones(100, device="cuda", requires_grad=True), torch.arange(50, device="cuda")
+    loss = x.gather(0, index).sum()
+    index.data.add_(60)
+    loss.backward()  # the backward pass
     torch.cuda.synchronize()
 
 
