@@ -10,7 +10,8 @@ configure_file(cmake/cuvetConfig.cmake ${config_dir}/cuvetConfig.cmake COPYONLY)
 write_basic_package_version_file(${config_dir}/cuvetConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(DIRECTORY ${config_dir} DESTINATION lib/cmake)
 
-set(built_in ${PUGIXML_LIBRARY} ${STATIC_ZSTD_LIBRARY} ${STATIC_LZ4_LIBRARY} ${DEMANGLE_LIBRARY} ${header_only_libraries})
+set(built_in ${PUGIXML_LIBRARY} ${STATIC_ZSTD_LIBRARY} ${STATIC_LZ4_LIBRARY} ${STATIC_ELF_LIBRARY} ${STATIC_Z_LIBRARY}
+    ${DEMANGLE_LIBRARY} ${header_only_libraries})
 foreach(runtime libstdc++.a libgcc.a)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${runtime} OUTPUT_VARIABLE file OUTPUT_STRIP_TRAILING_WHITESPACE)
   file(REAL_PATH ${file} file)

@@ -4,6 +4,7 @@
 
 #include "binary/demangle.hpp"
 #include "binary/signature.hpp"
+#include "binary/source_lines.hpp"
 #include "channel/codec.hpp"
 #include "channel/mailbox.hpp"
 #include "ptx/analysis/flow.hpp"
@@ -32,7 +33,7 @@ void DeviceImages::add(ImageId id, Image image) {
   Kept& kept = images_[id];
   kept.image = std::move(image);
   kept.home = kept.image.bytes.empty() ? space_.find(kept.image.address).binary : nullptr;
-  kept.code.emplace(view_of(space_, kept.image));
+  kept.code.emplace(view_of(space_, kept.image), read_line_table);
 }
 
 const ptx::Program* DeviceImages::ptx_of(const message::KernelName& kernel) {

@@ -1,3 +1,3 @@
-# The dry run's stand-in links this into the watched process, so it uses no shared library: Debian's static libelf is
-# not position-independent. Whoever links it chooses between the static and the shared zstd and lz4.
+# The dry run's stand-in links this into the watched process, where it must add no shared library. So whoever links it
+# chooses between the static and the shared libelf, zstd and lz4.
 cuvet_library(USES cuvet_ptx cuvet_model)

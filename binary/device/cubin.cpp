@@ -1,6 +1,6 @@
 #include "binary/device/cubin.hpp"
 
-#include <elf.h>
+#include <gelf.h>
 
 namespace cuvet {
 namespace {
@@ -61,54 +61,84 @@ ByteView part_of(ByteView data, Bytes offset, Bytes size) {
   return offset <= data.size() && size <= data.size() - offset ? data.subspan(offset, size) : ByteView();
 }
 
-bool is_elf64(ByteView image) {
-  return number_at<std::uint32_t>(image, 0) == elf_magic && number_at<std::uint8_t>(image, EI_CLASS) == ELFCLASS64;
+std::string_view name_in(Elf* elf, std::size_t table, std::size_t offset) {
+  const char* name = elf_strptr(elf, table, offset);
+  return name != nullptr ? name : "";
 }
 
 }  // namespace
 
-bool is_cubin(ByteView image) { return is_elf64(image) && number_at<Elf64_Ehdr>(image, 0).e_machine == EM_CUDA; }
+ElfHandle open_elf(ByteView image) {
+  [[maybe_unused]] static const unsigned started = elf_version(EV_CURRENT);
+  // Given any other kind of file, such as an archive, libelf would read that.
+  const bool is_elf = number_at<std::uint32_t>(image, 0) == elf_magic;
+  auto* bytes = reinterpret_cast<char*>(const_cast<std::uint8_t*>(image.data()));
+  ElfHandle elf(is_elf ? elf_memory(bytes, image.size()) : nullptr, elf_end);
+  if (gelf_getclass(elf.get()) != ELFCLASS64) elf.reset();
+  return elf;
+}
+
+bool is_cubin(ByteView image) {
+  GElf_Ehdr header;
+  return gelf_getehdr(open_elf(image).get(), &header) != nullptr && header.e_machine == EM_CUDA;
+}
 
 std::string_view string_at(ByteView data, std::size_t offset) {
   const std::string_view rest(reinterpret_cast<const char*>(data.data()), data.size());
   return offset < rest.size() ? rest.substr(offset, rest.find('\0', offset) - offset) : "";
 }
 
-Cubin::Cubin(ByteView image) : image_(image) {
-  if (!is_elf64(image)) return;
+Cubin::Cubin(ByteView image) : image_(image), elf_(open_elf(image)) {
+  if (gelf_getehdr(elf_.get(), &header_) == nullptr) return;
   read_sections();
-  read_symbols(section(".symtab"));
+  read_symbols();
 }
 
 void Cubin::read_sections() {
-  const auto file = number_at<Elf64_Ehdr>(image_, 0);
-  // Numbers that do not fit the file's header are in the first section's.
-  const auto first = number_at<Elf64_Shdr>(image_, file.e_shoff);
-  const Bytes count = file.e_shnum != 0 ? file.e_shnum : first.sh_size;
-  const ByteView table = part_of(image_, file.e_shoff, saturating_multiply(count, sizeof first));
-  const auto names =
-      number_at<Elf64_Shdr>(table, (file.e_shstrndx != SHN_XINDEX ? file.e_shstrndx : first.sh_link) * sizeof first);
-
-  for (std::size_t at = 0; at < table.size(); at += sizeof first) {
-    const auto header = number_at<Elf64_Shdr>(table, at);
-    const std::string_view name = string_at(part_of(image_, names.sh_offset, names.sh_size), header.sh_name);
-    section_index_[name] = sections_.size();
-    sections_.push_back({name,
-                         header.sh_type != SHT_NOBITS ? part_of(image_, header.sh_offset, header.sh_size) : ByteView(),
-                         header.sh_size, header.sh_type, header.sh_link, header.sh_info});
+  std::size_t count = 0, names = 0;
+  if (elf_getshdrnum(elf_.get(), &count) != 0 || elf_getshdrstrndx(elf_.get(), &names) != 0) return;
+  for (std::size_t index = 0; index < count; ++index) {
+    GElf_Shdr header;
+    if (gelf_getshdr(elf_getscn(elf_.get(), index), &header) == nullptr) return;
+    const std::string_view name = name_in(elf_.get(), names, header.sh_name);
+    section_index_[name] = index;
+    const bool has_bytes = header.sh_type != SHT_NOBITS;
+    sections_.push_back({name, part_of(image_, header.sh_offset, has_bytes ? header.sh_size : 0), header.sh_size});
   }
 }
 
-void Cubin::read_symbols(const Section& table) {
-  if (table.link >= sections_.size()) return;
-  const ByteView large_indices = section(".symtab_shndx").data;
-  for (std::size_t index = 0; index < table.data.size() / sizeof(Elf64_Sym); ++index) {
-    const auto symbol = number_at<Elf64_Sym>(table.data, index * sizeof(Elf64_Sym));
-    const std::size_t home = symbol.st_shndx != SHN_XINDEX ? symbol.st_shndx : word_number(large_indices, index);
-    symbols_.push_back({string_at(sections_[table.link].data, symbol.st_name), symbol.st_value, symbol.st_size,
-                        home < sections_.size() ? home : 0, static_cast<std::uint8_t>(ELF64_ST_TYPE(symbol.st_info)),
+void Cubin::read_symbols() {
+  GElf_Shdr header;
+  if (gelf_getshdr(find(".symtab"), &header) == nullptr) return;
+  Elf_Data* const table = elf_getdata(find(".symtab"), nullptr);
+  Elf_Data* const large_indices = elf_getdata(find(".symtab_shndx"), nullptr);
+  GElf_Sym symbol;
+  Elf32_Word large = 0;
+  for (int index = 0; gelf_getsymshndx(table, large_indices, index, &symbol, &large) != nullptr; ++index) {
+    const std::size_t home = symbol.st_shndx != SHN_XINDEX ? symbol.st_shndx : large;
+    symbols_.push_back({name_in(elf_.get(), header.sh_link, symbol.st_name), symbol.st_value, symbol.st_size,
+                        home < sections_.size() ? home : 0, static_cast<std::uint8_t>(GELF_ST_TYPE(symbol.st_info)),
                         symbol.st_other});
   }
+}
+
+Elf_Scn* Cubin::find(std::string_view name) const {
+  const auto found = section_index_.find(name);
+  return found != section_index_.end() ? elf_getscn(elf_.get(), found->second) : nullptr;
+}
+
+std::vector<Cubin::Relocation> Cubin::relocations(std::string_view section) const {
+  std::vector<Relocation> all;
+  Elf_Data* const plain = elf_getdata(find(text(".rel{}", section)), nullptr);
+  Elf_Data* const with_addends = elf_getdata(find(text(".rela{}", section)), nullptr);
+  GElf_Rel rel;
+  for (int i = 0; gelf_getrel(plain, i, &rel) != nullptr; ++i)
+    all.push_back({rel.r_offset, GELF_R_SYM(rel.r_info), {}});
+  GElf_Rela rela;
+  for (int i = 0; gelf_getrela(with_addends, i, &rela) != nullptr; ++i)
+    all.push_back({rela.r_offset, GELF_R_SYM(rela.r_info), static_cast<std::uint64_t>(rela.r_addend)});
+  std::erase_if(all, [this](const Relocation& relocation) { return relocation.symbol >= symbols_.size(); });
+  return all;
 }
 
 Cubin::Section Cubin::section(std::string_view name) const {
@@ -117,10 +147,10 @@ Cubin::Section Cubin::section(std::string_view name) const {
 }
 
 // Version 8 of the format moved most of e_flags into sections.
-bool Cubin::has_notes() const { return number_at<std::uint8_t>(image_, EI_ABIVERSION) >= 8; }
+bool Cubin::has_notes() const { return header_.e_ident[EI_ABIVERSION] >= 8; }
 
 ptx::Target Cubin::target() const {
-  const auto flags = number_at<std::uint32_t>(image_, offsetof(Elf64_Ehdr, e_flags));
+  const std::uint32_t flags = header_.e_flags;
   bool is_specific = !has_notes() && (flags & specific_target_flag) != 0;
   for_each_record(section(".nv.compat").data, [&](std::uint8_t attribute, ByteView value) {
     if (attribute == specific_target_attribute) is_specific = number_at<std::uint8_t>(value, 0) != 0;
@@ -132,7 +162,7 @@ ptx::Target Cubin::target() const {
 unsigned Cubin::source_architecture() const {
   constexpr std::size_t place_in_note = 26;
   const unsigned named = has_notes() ? number_at<std::uint16_t>(section(".note.nv.cuinfo").data, place_in_note)
-                                     : number_at<std::uint32_t>(image_, offsetof(Elf64_Ehdr, e_flags)) >> 16 & 0xff;
+                                     : header_.e_flags >> 16 & 0xff;
   return named != 0 && named < target().architecture ? named : target().architecture;
 }
 

@@ -40,7 +40,7 @@ const FatbinEntry* entry_with(const std::vector<FatbinEntry>& entries, EntryKind
 std::string text_of(const FatbinEntry& entry) { return std::string(string_at(entry.unpack(), 0)); }
 
 // The PTX of the code that a device takes from one fatbin.
-std::vector<std::string> texts_in(const std::vector<FatbinEntry>& entries, unsigned device) {
+std::vector<std::string> texts_in(const std::vector<FatbinEntry>& entries, unsigned device, ReadLineTable read_lines) {
   const FatbinEntry* compiled = best_entry(entries, EntryKind::cubin, device);
   if (compiled == nullptr) {
     const FatbinEntry* source = best_entry(entries, EntryKind::ptx, device);
@@ -51,7 +51,7 @@ std::vector<std::string> texts_in(const std::vector<FatbinEntry>& entries, unsig
   const Cubin cubin(bytes);
   const FatbinEntry* source =
       entry_with(entries, EntryKind::ptx, {cubin.source_architecture(), compiled->target.variant});
-  return source != nullptr ? std::vector{text_of(*source)} : embedded_ptx(cubin);
+  return source != nullptr ? std::vector{text_of(*source)} : embedded_ptx(cubin, read_lines);
 }
 
 KernelCode describe_kernel(const ptx::Program& program, const ptx::Function& function) {
@@ -100,7 +100,8 @@ ModuleCode describe_entry(const FatbinEntry& entry) {
 
 }  // namespace
 
-DeviceImage::DeviceImage(const ImageView& image) : entries_(entries_of(image.code)) {
+DeviceImage::DeviceImage(const ImageView& image, ReadLineTable read_lines)
+    : read_lines_(read_lines), entries_(entries_of(image.code)) {
   for (const ByteView part : image.linked_from) linked_from_.push_back(entries_of(part));
 }
 
@@ -116,10 +117,10 @@ std::vector<std::string> DeviceImage::texts_for(unsigned device) const {
   const FatbinEntry* linked = best_entry(entries_, EntryKind::cubin, device);
   std::vector<std::string> texts;
   for (const Entries& part : linked_from_) {
-    for (std::string& text : texts_in(part, linked != nullptr ? linked->target.architecture : device))
+    for (std::string& text : texts_in(part, linked != nullptr ? linked->target.architecture : device, read_lines_))
       texts.push_back(std::move(text));
   }
-  return texts.empty() ? texts_in(entries_, device) : texts;
+  return texts.empty() ? texts_in(entries_, device, read_lines_) : texts;
 }
 
 std::shared_ptr<const ptx::Program> DeviceImage::ptx_for(unsigned device) {

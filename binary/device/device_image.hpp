@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "binary/device/fatbin.hpp"
+#include "binary/device/line_table.hpp"
 #include "ptx/program.hpp"
 
 namespace cuvet {
@@ -11,8 +11,8 @@ namespace cuvet {
 // A device is named by its architecture: 90 for sm_90. Not for use by two threads at once.
 class DeviceImage {
  public:
-  // The bytes must outlive this object.
-  explicit DeviceImage(const ImageView& image);
+  // The bytes must outlive this object. `read_lines` gives source lines to PTX that is kept inside a cubin.
+  explicit DeviceImage(const ImageView& image, ReadLineTable read_lines = nullptr);
 
   // 0 if the image holds no code.
   [[nodiscard]] unsigned newest_architecture() const;
@@ -27,6 +27,7 @@ class DeviceImage {
 
   [[nodiscard]] std::vector<std::string> texts_for(unsigned device) const;
 
+  ReadLineTable read_lines_;
   Entries entries_;
   std::vector<Entries> linked_from_;
   std::map<unsigned, std::shared_ptr<const ptx::Program>> programs_;

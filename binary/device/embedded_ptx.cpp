@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "binary/device/line_table.hpp"
-
 namespace cuvet {
 namespace {
 
@@ -92,7 +90,7 @@ class LocationWriter {
  private:
   const LineTable& source_;
   std::set<std::size_t> files_;
-  std::map<std::string_view, std::size_t> names_;
+  std::map<std::string, std::size_t> names_;
 };
 
 // The copy keeps the debug sections' braces and labels, but not their data, so `debug` no longer holds for it.
@@ -158,9 +156,9 @@ std::string restore(const Cubin::Section& copy, const LineTable& ptx_lines, cons
 
 }  // namespace
 
-std::vector<std::string> embedded_ptx(const Cubin& cubin) {
-  const LineTable ptx_lines = read_line_table(cubin, ".nv_debug_line_sass");
-  const LineTable source_lines = read_line_table(cubin, ".debug_line");
+std::vector<std::string> embedded_ptx(const Cubin& cubin, ReadLineTable read_lines) {
+  const LineTable ptx_lines = read_lines != nullptr ? read_lines(cubin, ".nv_debug_line_sass") : LineTable();
+  const LineTable source_lines = read_lines != nullptr ? read_lines(cubin, ".debug_line") : LineTable();
   std::vector<std::string> texts;
   for (const Cubin::Section& section : cubin.sections()) {
     if (section.name.starts_with(copy_prefix)) texts.push_back(restore(section, ptx_lines, source_lines));

@@ -1,4 +1,4 @@
-// A cubin's line tables. They are DWARF 2, with an opcode of NVIDIA's for inlined calls.
+// A cubin's line table: which line each machine instruction comes from.
 #pragma once
 
 #include "binary/device/cubin.hpp"
@@ -14,7 +14,7 @@ struct LineTable {
     std::size_t file = 0;  // in `files`
     std::uint32_t line = 0;
     // For a line of an inlined function: its mangled name if known, and the earlier row that holds the call.
-    std::string_view function = {};
+    std::string function = {};
     std::size_t inlined_at = no_row;
   };
 
@@ -22,7 +22,7 @@ struct LineTable {
   std::vector<Row> rows;
 };
 
-// .debug_line has the lines of the source, and .nv_debug_line_sass those of the PTX. Reading stops at any damage.
-LineTable read_line_table(const Cubin& cubin, std::string_view section);
+// The type of read_line_table, which needs libdw. The stand-in of a dry run cannot link that, and passes null.
+using ReadLineTable = LineTable (*)(const Cubin& cubin, std::string_view section);
 
 }  // namespace cuvet

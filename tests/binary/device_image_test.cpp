@@ -144,7 +144,8 @@ std::vector<std::string> stacks_in(const ptx::Program& program, const char* kern
 
 TEST(EmbeddedPtx, GetsItsSourceLinesBack) {
   const Blob original = sample("ptx"), cubin = sample("cubin");
-  const auto expected = DeviceImage({original}).ptx_for(90), restored = DeviceImage({cubin}).ptx_for(90);
+  const auto expected = DeviceImage({original}).ptx_for(90),
+             restored = DeviceImage({cubin}, read_line_table).ptx_for(90);
   EXPECT_THAT(
       stacks_in(*restored, "inlined"),
       ElementsAre("_Z6secondPKf sample_kernels.cu:23 < inlined sample_kernels.cu:25", "inlined sample_kernels.cu:25"));
@@ -159,7 +160,7 @@ TEST(LinkedCode, IsReadFromItsPartsOrFromTheLinkedCubinsCopies) {
   EXPECT_THAT(stacks_in(*DeviceImage({linked, {caller, callee}}).ptx_for(90), "caller"),
               ElementsAre(own, "_Z5thirdPKi" + called));
   // The linker loses the names of the second file's inlined functions, and no other may take their place.
-  EXPECT_THAT(stacks_in(*DeviceImage({linked}).ptx_for(90), "caller"), ElementsAre(own, called));
+  EXPECT_THAT(stacks_in(*DeviceImage({linked}, read_line_table).ptx_for(90), "caller"), ElementsAre(own, called));
 }
 
 TEST(LinkedCode, APartBuiltForLinkTimeOptimisationHasItsPtx) {

@@ -3,6 +3,7 @@
 
 #include "binary/device/device_image.hpp"
 #include "binary/device/embedded_ptx.hpp"
+#include "binary/source_lines.hpp"
 #include "ptx/analysis/flow.hpp"
 #include "ptx/analysis/rehearsal.hpp"
 #include "ptx/instrument/instrument.hpp"
@@ -39,11 +40,11 @@ inline std::size_t ptx_text(ByteView data) { return analyse(ptx::Program(std::st
 
 inline std::size_t cubin(ByteView data) {
   const Cubin file(data);
-  return embedded_ptx(file).size() + describe_cubin(file).kernels.size();
+  return embedded_ptx(file, read_line_table).size() + describe_cubin(file).kernels.size();
 }
 
 inline std::size_t fatbin(ByteView data) {
-  DeviceImage image({data});
+  DeviceImage image({data}, read_line_table);
   if (const auto program = image.ptx_for(90)) analyse(*program);
   return image.describe(90).kernels.size() + image.describe(120).kernels.size();
 }
