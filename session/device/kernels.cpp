@@ -55,10 +55,7 @@ std::shared_ptr<const Kernel> Kernels::find_as_kernel(const Kernel& function, Ha
     for (auto at = first; at != last; ++at) namesakes.push_back(at->second);
   }
   for (const std::shared_ptr<const Kernel>& kernel : namesakes) {
-    CUfunction found = nullptr;
-    if (driver().kernel_function(&found, to_driver<CUkernel>(kernel->handle)) == CUDA_SUCCESS &&
-        handle_of(found) == function.handle)
-      return kernel;
+    if (handle_of(driver().function_of(kernel->handle)) == function.handle) return kernel;
   }
   return nullptr;
 }
