@@ -23,7 +23,9 @@ struct Holder {
 };
 
 struct Holdings {
-  Bytes allocated = 0;               // from the driver
+  Bytes allocated = 0;  // from the driver
+  Bytes cached = 0;     // of that, what a framework's pool keeps outside any tensor
+  Framework framework = Framework::none;
   std::vector<Holder> holders = {};  // largest first
 };
 
@@ -40,12 +42,23 @@ Holdings holdings_against(const event::AllocationRefused& request, const Memory&
   std::map<StackId, Holder> by_stack;
   const auto add = [&by_stack](const Allocation& held) {
     Holder& holder = by_stack[held.allocated_at];
-    holder = {held.allocated_at, "buffer", holder.count + 1, holder.size + held.size};
+    holder = {held.allocated_at, held.noun(), holder.count + 1, holder.size + held.size};
   };
   for (const auto& [start, allocation] : memory.live()) {
     if (!competes_with(request, allocation)) continue;
     holdings.allocated += allocation.size;
-    add(allocation);
+    if (!allocation.is_pool_block()) {
+      add(allocation);
+      continue;
+    }
+    holdings.cached += allocation.size;
+    holdings.framework = allocation.framework;
+  }
+  for (const Allocation* tensor : memory.live_tensors()) {
+    const Allocation* block = memory.allocation_holding(tensor->start);
+    if (block == nullptr || !competes_with(request, *block)) continue;
+    holdings.cached -= std::min(holdings.cached, tensor->size);
+    add(*tensor);
   }
   for (const auto& [stack, holder] : by_stack) holdings.holders.push_back(holder);
   std::ranges::stable_sort(holdings.holders, std::greater(), &Holder::size);
@@ -70,12 +83,18 @@ std::string shortage_advice(const event::AllocationRefused& request, const Holdi
     return "the size is more than the whole device has: check it, or work in pieces";
   if (others > holdings.allocated && (request.size == 0 || request.size <= request.free + others))
     return "most of the memory is not in this program's buffers: nvidia-smi lists the processes that hold it";
+  if (request.size != 0 && holdings.cached >= std::max(request.size, holdings.allocated / 4)) {
+    return text("{}'s pool has enough unused memory, but not in one piece for this call: empty its cache{}",
+                name_of(holdings.framework),
+                holdings.framework == Framework::pytorch ? ", or try PYTORCH_ALLOC_CONF=expandable_segments:True" : "");
+  }
   // One line that holds most of the memory in many pieces is a leak, unless the program means to keep them all.
   constexpr std::uint64_t many = 4;
   const Holder largest = holdings.holders.empty() ? Holder() : holdings.holders.front();
   if (largest.count >= many && largest.size > holdings.allocated / 2 && largest.size >= request.size) {
-    return text("one place holds {}: if it runs in a loop, free each when it is done with, or allocate one before",
-                counted(largest.count, largest.noun));
+    return text("one place holds {}: {}", counted(largest.count, largest.noun),
+                largest.noun == "buffer" ? "if it is in a loop, free each after its last use, or allocate one before"
+                                         : "if it is in a loop, look for a list or an autograd graph that keeps them");
   }
   return "free what is no longer needed before this call, or allocate less";
 }
@@ -94,6 +113,9 @@ Finding out_of_memory(const event::AllocationRefused& request, const Evidence& e
   if (request.total != 0)
     finding.details.push_back(text("{} of the device's {} were free", amount(request.free), amount(request.total)));
   finding.details.push_back(text("this process had allocated {}", amount(holdings.allocated)));
+  if (holdings.cached >= Bytes{1} << 20)
+    finding.details.back() +=
+        text(", of which {}'s pool kept {} unused", name_of(holdings.framework), amount(holdings.cached));
   const Bytes used = request.total - std::min(request.free, request.total);
   const Bytes others = used - std::min(used, holdings.allocated);
   if (others != 0)

@@ -87,5 +87,11 @@ TEST_F(CopyOverflow, AKernelThatOverrunsTheSameBufferIsAConsequence) {
   EXPECT_THAT(findings(), OneFinding("copy-overflow", "300 bytes past"));
 }
 
+TEST_F(CopyOverflow, CountsAWideMemsetInWords) {
+  copy({.to = {device_alloc(400), Claim::device}, .width = 1600, .element = 4}, status::invalid_value);
+  EXPECT_THAT(findings(), OneFinding("400 words of 4 bytes make 1,600 bytes", "counts 32-bit words, not bytes",
+                                     "set at most 100 words"));
+}
+
 }  // namespace
 }  // namespace cuvet

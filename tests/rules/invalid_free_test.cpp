@@ -26,6 +26,13 @@ TEST_F(InvalidFree, SaysWhichCallWouldBeRight) {
               ElementsAre(HasSubstr("call cudaFreeHost"), HasSubstr("call cudaFree on"), HasSubstr("free or delete")));
 }
 
+TEST_F(InvalidFree, AdvisesFreeOnlyForAHeapBlock) {
+  free(host_alloc(64, HostObject::Kind::stack, "scratch"));
+  free(host_alloc(64) + 0x1000);  // as any variable is without debug information
+  EXPECT_THAT(findings(), ElementsAre(HasSubstr("a variable is never freed"), HasSubstr("pass the pointer itself")));
+  EXPECT_THAT(findings(), testing::Each(Not(HasSubstr("free or delete"))));
+}
+
 TEST_F(InvalidFree, AcceptsEachKindFreedOnceByItsOwnCall) {
   free(allocate(Allocation::Kind::pinned, 64), "cudaFreeHost");
   free(allocate(Allocation::Kind::pool, 64));
