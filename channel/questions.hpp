@@ -63,6 +63,12 @@ struct Rehearse {
   void serialize(auto& archive) { archive(kernel, input); }
 };
 
+struct CannotAssert {
+  using Reply = bool;
+  KernelName kernel;
+  void serialize(auto& archive) { archive(kernel); }
+};
+
 struct Instrument {
   using Reply = InstrumentedKernel;
   KernelName kernel;
@@ -98,7 +104,7 @@ struct FindLocals {
 };
 
 using Question = std::variant<Demangle, ReadResultUse, AddImage, ReadKernel, Rehearse, ReadLayout, FindLocals,
-                              FindGlobal, FindSymbols, IsLibraryCall, Instrument>;
+                              FindGlobal, FindSymbols, CannotAssert, IsLibraryCall, Instrument>;
 
 // Whether later questions depend on this one, so that a helper that takes a dead one's place must be asked it too.
 inline bool is_replayed(const Question& question) {

@@ -58,6 +58,11 @@ KernelFacts DeviceImages::read_kernel(const message::KernelName& kernel, const P
           std::move(analysed.refusal)};
 }
 
+bool DeviceImages::may_assert(const message::KernelName& kernel) {
+  const std::optional<DeviceImage>& code = images_[kernel.image].code;
+  return !code || code->may_assert(kernel.device, kernel.name);
+}
+
 Rehearsal DeviceImages::rehearse(const message::KernelName& kernel, const LaunchInput& input) {
   const ptx::Program* program = ptx_of(kernel);
   Rehearsal rehearsal = program != nullptr ? ptx::rehearse(*program, kernel.name, input) : Rehearsal();

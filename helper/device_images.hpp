@@ -14,6 +14,7 @@ class DeviceImages {
   void add(ImageId id, Image image);
 
   KernelFacts read_kernel(const message::KernelName& kernel, const Places& launch);
+  bool may_assert(const message::KernelName& kernel);
   Rehearsal rehearse(const message::KernelName& kernel, const LaunchInput& input);
   InstrumentedKernel instrument(const message::KernelName& kernel, bool thorough);
 

@@ -25,6 +25,7 @@ class Questions::Answers {
   InstrumentedKernel answer(const message::Instrument& m) { return images_.instrument(m.kernel, m.thorough); }
   std::optional<HostObject> answer(const message::FindGlobal& m) { return find_global(space_, m.address, m.with_type); }
   std::vector<Address> answer(const message::FindSymbols& m) { return find_symbols(space_, m.in_file, m.names); }
+  bool answer(const message::CannotAssert& m) { return !images_.may_assert(m.kernel); }
   Signature answer(const message::ReadLayout& m) { return global_layout(space_, m.global); }
   std::vector<HostObject> answer(const message::FindLocals& m) { return find_locals(space_, m.frames); }
 

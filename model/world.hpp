@@ -44,6 +44,8 @@ class World {
 
   // The type of a host global, as a signature's only parameter.
   virtual Signature layout_of(Address global) = 0;
+  // True where that is unknown. It is slow.
+  virtual bool may_assert(const Kernel& kernel) = 0;
   virtual Rehearsal rehearse(const Kernel& kernel, const LaunchInput& input) = 0;
 
   // `launch` is the stack of a launch of the kernel.

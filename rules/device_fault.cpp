@@ -29,6 +29,17 @@ std::string summary(const Candidate& c) {
                      : text("{}, launch {} of the process", launch, number(c.past.sequence));
 }
 
+// Those whose machine code has an assert come first. Where markers say what was running, no other is a candidate.
+void prefer_asserting(std::vector<Candidate>& candidates, const Evidence& evidence) {
+  std::map<const Kernel*, bool> known;
+  const auto others = std::stable_partition(candidates.begin(), candidates.end(), [&](const Candidate& c) {
+    const auto [entry, is_new] = known.try_emplace(c.past.kernel);
+    if (is_new) entry->second = evidence.world.may_assert(*c.past.kernel);
+    return entry->second;
+  });
+  if (evidence.model.timeline.is_marked() && others != candidates.begin()) candidates.erase(others, candidates.end());
+}
+
 void name_the_launch(Finding& finding, const Candidate& c, const std::string& what, const Evidence& evidence) {
   const std::string kernel = evidence.kernel_name(*c.past.kernel, c.past.stack);
   finding.stack = c.past.stack;
@@ -85,6 +96,7 @@ Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, 
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return likelihood(a) > likelihood(b); });
 
+  if (is_assert && candidates.size() > 1) prefer_asserting(candidates, evidence);
   const bool is_one_site = std::ranges::all_of(candidates, [&candidates](const Candidate& c) {
     const PastLaunch& first = candidates[0].past;
     return c.past.stack == first.stack && c.past.kernel == first.kernel && c.past.graph_launch == first.graph_launch;

@@ -40,6 +40,7 @@ class ProcessWorld final : public World {
     return objects_.find(address, running, confirm);
   }
   Signature layout_of(Address global) override { return remote_.ask(message::ReadLayout{global}); }
+  bool may_assert(const Kernel& kernel) override { return kernels_.may_assert(kernel); }
   Rehearsal rehearse(const Kernel& kernel, const LaunchInput& input) override {
     return kernels_.rehearse(kernel, input);
   }

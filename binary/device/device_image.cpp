@@ -1,5 +1,6 @@
 #include "binary/device/device_image.hpp"
 
+#include "binary/device/asserts.hpp"
 #include "binary/device/embedded_ptx.hpp"
 
 namespace cuvet {
@@ -130,6 +131,13 @@ std::shared_ptr<const ptx::Program> DeviceImage::ptx_for(unsigned device) {
   for (std::string& text : texts_for(device)) modules.push_back(std::make_shared<const ptx::Module>(std::move(text)));
   if (!modules.empty()) entry->second = std::make_shared<const ptx::Program>(std::move(modules));
   return entry->second;
+}
+
+bool DeviceImage::may_assert(unsigned device, std::string_view kernel) const {
+  const FatbinEntry* entry = best_entry(entries_, EntryKind::cubin, device);
+  if (entry == nullptr) return true;
+  const Blob bytes = entry->unpack();
+  return cuvet::may_assert(Cubin(bytes), kernel);
 }
 
 ModuleCode DeviceImage::describe(unsigned device) {

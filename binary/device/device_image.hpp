@@ -18,6 +18,8 @@ class DeviceImage {
   [[nodiscard]] unsigned newest_architecture() const;
 
   ModuleCode describe(unsigned device);
+  // True where that is unknown.
+  [[nodiscard]] bool may_assert(unsigned device, std::string_view kernel) const;
 
   // The PTX of the code that `device` runs; null if the image has none. It does not depend on the image's bytes.
   std::shared_ptr<const ptx::Program> ptx_for(unsigned device);

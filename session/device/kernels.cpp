@@ -105,6 +105,8 @@ KernelFacts Kernels::read_facts(const Kernel& kernel, StackId launch) {
   return facts;
 }
 
+bool Kernels::may_assert(const Kernel& kernel) { return !remote_.ask(message::CannotAssert{name_of(kernel)}); }
+
 Rehearsal Kernels::rehearse(const Kernel& kernel, const LaunchInput& input) {
   return remote_.ask(message::Rehearse{name_of(kernel), input});
 }

@@ -33,6 +33,7 @@ class Kernels {
   [[nodiscard]] bool has_several_contexts();
 
   KernelFacts read_facts(const Kernel& kernel, StackId launch);
+  bool may_assert(const Kernel& kernel);
   Rehearsal rehearse(const Kernel& kernel, const LaunchInput& input);
 
  private:

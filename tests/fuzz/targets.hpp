@@ -1,6 +1,7 @@
 // What is done with untrusted device code. libFuzzer and the seeded property tests both drive these.
 #pragma once
 
+#include "binary/device/asserts.hpp"
 #include "binary/device/device_image.hpp"
 #include "binary/device/embedded_ptx.hpp"
 #include "binary/source_lines.hpp"
@@ -40,6 +41,7 @@ inline std::size_t ptx_text(ByteView data) { return analyse(ptx::Program(std::st
 
 inline std::size_t cubin(ByteView data) {
   const Cubin file(data);
+  may_assert(file, "by_value");
   return embedded_ptx(file, read_line_table).size() + describe_cubin(file).kernels.size();
 }
 

@@ -51,6 +51,23 @@ TEST_F(DeviceFault, AnAssertIsNotBlamedOnAHostPointer) {
   EXPECT_THAT(findings(), ElementsAre(AllOf(HasSubstr("failed a device-side assert"), Not(HasSubstr("host")))));
 }
 
+TEST_F(DeviceFault, AnAssertInAGraphIsPutDownToTheOnlyNodeThatHasOne) {
+  without_asserts = {"_Z6beforev", "_Z5afterv"};
+  const GraphKernel first = record(kernel("_Z6beforev", 0), {}), second = at(7).record(kernel("_Z6guiltyv", 0), {});
+  launch_graph(instantiate({{first, second, record(kernel("_Z5afterv", 0), {})}}));
+  tell(event::StreamReached{stream, 0});
+  fault(status::device_assert);
+  EXPECT_THAT(findings(), OneFinding("error[device-fault]@7 kernel `guilty` failed", "its graph was launched here"));
+}
+
+TEST_F(DeviceFault, WithoutMarkersTheKernelsThatHaveAnAssertComeFirst) {
+  without_asserts = {"_Z6beforev"};
+  launch(kernel("_Z6beforev", 0), {});
+  launch(kernel("_Z6guiltyv", 0), {});
+  fault(status::device_assert);
+  EXPECT_THAT(findings(), ElementsAre(testing::ContainsRegex("cannot tell which of 2.*`guilty`.*`before`")));
+}
+
 TEST_F(DeviceFault, SaysWhenTheRingHasWrapped) {
   const auto k = kernel("_Z1kv", 0);
   for (std::size_t i = 0; i <= LaunchHistory::capacity; ++i) at(1).launch(k, {});

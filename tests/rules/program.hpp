@@ -108,6 +108,7 @@ class Program : public testing::Test, private World, private Sink {
   std::uint64_t rehearsals = 0;
   // As --level and --disable would. A suppression of every finding of a rule is the same.
   std::map<Rule, Level> levels;
+  std::set<std::string> without_asserts;  // mangled names
   std::uint64_t markers_passed = 0;
   std::map<Address, Blob> host_bytes;               // by the start of a read
   std::vector<std::pair<Gap, std::uint64_t>> gaps;  // with their counts
@@ -131,6 +132,7 @@ class Program : public testing::Test, private World, private Sink {
   bool kernels_execute() override { return executes; }
   Blob read(Address address, Bytes size) override;
   Signature layout_of(Address) override { return {}; }
+  bool may_assert(const Kernel& k) override { return !without_asserts.contains(k.mangled_name); }
   Rehearsal rehearse(const Kernel& k, const LaunchInput& input) override;
   Mapping mapping(Address address) override;
   std::optional<HostObject> host_object(Address address, StackId running, bool confirm) override;
