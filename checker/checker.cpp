@@ -200,6 +200,10 @@ void Checker::on(const event::GraphDestroyed& e, ThreadState&) { model_.graphs.d
 
 // Results.
 
+void Checker::on(const event::TextureRefused& e, ThreadState& thread) {
+  if (auto reason = rules::texture_refusal(e, state_.evidence)) state_.failures.explain(std::move(*reason), thread);
+}
+
 void Checker::on(const Failure& failure, ThreadState& thread) {
   const bool is_fault = status::is_sticky(failure.code);
   if (is_fault) threads_.decide_all();

@@ -76,6 +76,7 @@ class Checker {
   void on(const event::GraphDestroyed& e, ThreadState& thread);
   void on(const event::CublasBegins& e, ThreadState& thread) { before_cublas(e.call, state_, thread); }
   void on(const event::CublasEnded& e, ThreadState& thread) { after_cublas(e.call, e.result, state_, thread); }
+  void on(const event::TextureRefused& e, ThreadState& thread);
   void on(const Failure& failure, ThreadState& thread);
   void on(const event::Succeeded& e, ThreadState& thread);
   void on(const event::LastErrorFetched& e, ThreadState& thread);

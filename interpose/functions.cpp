@@ -99,8 +99,8 @@ const Entry& entry_at(unsigned index) {
 }
 
 const HandlerRow* handler_for(std::string_view name) {
-  for (const auto table :
-       {launch_handlers, graph_handlers, copy_handlers, memory_handlers, stream_handlers, context_handlers}) {
+  for (const auto table : {launch_handlers, graph_handlers, copy_handlers, memory_handlers, stream_handlers,
+                           context_handlers, texture_handlers}) {
     for (const HandlerRow& row : table()) {
       if (row.name == name) return &row;
     }

@@ -82,6 +82,7 @@ std::span<const HandlerRow> copy_handlers();
 std::span<const HandlerRow> memory_handlers();
 std::span<const HandlerRow> stream_handlers();
 std::span<const HandlerRow> context_handlers();
+std::span<const HandlerRow> texture_handlers();
 
 // Null for a function whose result alone is watched.
 const HandlerRow* handler_for(std::string_view name);

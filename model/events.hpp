@@ -113,6 +113,7 @@ struct Failure {
   Handle context{};
   std::string detail = {};  // CUDA's own description of the code
   bool in_library = false;  // the call was made by Thrust, CUB or another library that is compiled into the program
+  std::string logged = {};  // the driver's reason for this failure, if it gave one
 };
 
 // The call that put a node into a graph.

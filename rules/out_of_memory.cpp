@@ -5,6 +5,7 @@ namespace cuvet::rules {
 namespace {
 
 constexpr std::size_t max_holders = 5;
+constexpr Bytes worth_telling = Bytes{1} << 20;
 
 // "1.50 GiB"
 std::string amount(Bytes size) {
@@ -113,12 +114,12 @@ Finding out_of_memory(const event::AllocationRefused& request, const Evidence& e
   if (request.total != 0)
     finding.details.push_back(text("{} of the device's {} were free", amount(request.free), amount(request.total)));
   finding.details.push_back(text("this process had allocated {}", amount(holdings.allocated)));
-  if (holdings.cached >= Bytes{1} << 20)
+  if (holdings.cached >= worth_telling)
     finding.details.back() +=
         text(", of which {}'s pool kept {} unused", name_of(holdings.framework), amount(holdings.cached));
   const Bytes used = request.total - std::min(request.free, request.total);
   const Bytes others = used - std::min(used, holdings.allocated);
-  if (others != 0)
+  if (others >= worth_telling)
     finding.details.push_back(text("other processes and CUDA itself (contexts, code, arrays) held {}", amount(others)));
   list_holders(finding, holdings.holders);
   finding.help = shortage_advice(request, holdings, others);

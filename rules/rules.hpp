@@ -1,6 +1,7 @@
 // The checks. Each is a function of an event and the evidence, and changes nothing.
 #pragma once
 
+#include "model/texture.hpp"
 #include "rules/access_report.hpp"
 #include "rules/suspects.hpp"
 
@@ -86,6 +87,7 @@ struct Reason {
   std::string help;
   std::vector<Note> notes = {};
 };
+std::optional<Reason> texture_refusal(const event::TextureRefused& texture, const Evidence& evidence);
 Finding unchecked_error(const Failure& failure, const std::optional<Reason>& reason);
 Finding unchecked_call(const Call& call);
 

@@ -11,6 +11,9 @@ std::string_view likely_cause(int code) {
     case status::invalid_pitch: return "a pitch is in bytes, and at least the width of a row";
     case status::invalid_symbol:
       return "pass the __device__ or __constant__ variable itself, not its address or its name";
+    case status::invalid_channel: return "make the descriptor with cudaCreateChannelDesc, for 1, 2 or 4 channels";
+    case status::invalid_filter: return "linear filtering needs a texture that is read as floats";
+    case status::invalid_norm: return "only 8-bit and 16-bit integers can be read as normalised floats";
     case status::invalid_direction: return "this call does not allow that cudaMemcpyKind";
     case status::insufficient_driver:
       return "install an NVIDIA driver at least as new as the program's CUDA runtime, or use `cuvet --dry-run`";
@@ -47,6 +50,7 @@ Finding unchecked_error(const Failure& failure, const std::optional<Reason>& rea
                                     : text("{} failed with {}", failure.call.name, code),
                   .help = launch ? "call cudaGetLastError after each launch" : "check the call's result"};
   if (!failure.detail.empty()) finding.details.push_back(failure.detail);
+  if (!failure.logged.empty()) finding.details.push_back("the driver says: " + failure.logged);
   if (reason) {
     finding.details.insert(finding.details.end(), reason->details.begin(), reason->details.end());
     finding.notes = reason->notes;

@@ -1,6 +1,7 @@
 // How the program's calls ended, and its crashes.
 #include <algorithm>
 
+#include "session/device/driver_log.hpp"
 #include "session/session.hpp"
 
 namespace cuvet {
@@ -12,6 +13,7 @@ void Session::succeeded(const Call& call) {
 
 void Session::failed(const Call& call, int result, Failure::Caller caller, Handle context) {
   Failure failure{call, result, caller, context != Handle::none ? context : driver().current_context()};
+  failure.logged = driver_log::take();
   if (!call.name.empty()) failure.detail = driver().error_text(result);
   if (const Busy busy; caller == Failure::Caller::program) {
     call_sites_.result_use(call.stack);  // so that the helper is not asked under the lock

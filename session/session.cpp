@@ -6,6 +6,7 @@
 
 #include "common/log.hpp"
 #include "common/process.hpp"
+#include "session/device/driver_log.hpp"
 #include "session/device/stand_in.hpp"
 #include "session/host/crashes.hpp"
 #include "session/host/heap.hpp"
@@ -34,6 +35,7 @@ Session* Session::start() {
       auto* session = new Session;
       session->tell_of_obstacles();
       watch_crashes();
+      driver_log::subscribe();
       log::info("checking");
       current_ = session;
     } catch (const std::exception& error) {

@@ -19,6 +19,7 @@ struct RuntimeCall {
   const Address* return_slot = nullptr;
   StackId stack = StackId::none;
   bool reached_driver = false;  // it has made a copy or a launch there
+  bool has_logged = false;      // the driver has given a reason for failing it
   Handle failed_context{};      // of the stream or event for which the driver failed, if any
 
   [[nodiscard]] Call call() const { return {traits->name, Api::runtime, stack, traits->kind}; }

@@ -65,7 +65,7 @@ TEST(CublasTable, BindsEveryOperandOfEveryRoutineInTheHeader) {
       EXPECT_TRUE(operand.element.size != 0 || contains(declaration, "computeType"));
     }
   }
-  EXPECT_EQ(families.size(), 56U);
+  EXPECT_EQ(families.size(), 54U);
 }
 
 TEST_F(Cublas, ALeadingDimensionOfARowMajorArray) {

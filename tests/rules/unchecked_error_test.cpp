@@ -80,5 +80,28 @@ TEST_F(UncheckedError, AcceptsALibraryThatFetchesItsOwnError) {
   EXPECT_THAT(findings(), IsEmpty());
 }
 
+TEST_F(UncheckedError, QuotesTheDriver) {
+  tell(Failure{.call = next_call("cuMemCreate", Api::driver), .code = status::invalid_value, .logged = "Odd size"});
+  EXPECT_THAT(findings(), OneFinding("the driver says: Odd size"));
+}
+
+TEST_F(UncheckedError, SaysWhatIsWrongWithATexture) {
+  const Address image = device_alloc(60'000);
+  const auto refuse = [this](Address start, std::uint64_t width, Bytes pitch) {
+    tell(event::TextureRefused{start, 4, width, 100, pitch, 512, 32, 1000, 1000});
+    fail("cuTexObjectCreate", status::invalid_value, Api::driver);
+  };
+  refuse(image, 150, 600);
+  refuse(image, 160, 160);
+  refuse(image + 64, 150, 608);
+  refuse(host_alloc(60'000), 150, 608);
+  refuse(image, 2000, 8000);
+  refuse(image, 150, 608);
+  EXPECT_THAT(findings(),
+              ElementsAre(HasSubstr("600 bytes, is no multiple of the device's texturePitchAlignment, 32"),
+                          HasSubstr("less than a row"), HasSubstr("textureAlignment, 512"), HasSubstr("is not CUDA's"),
+                          HasSubstr("allows 1,000 by 1,000"), Not(HasSubstr("texture"))));
+}
+
 }  // namespace
 }  // namespace cuvet

@@ -1,0 +1,17 @@
+// What the driver logs about the program's calls that fail. Drivers for CUDA 12.9 and newer keep such a log.
+#pragma once
+
+#include <string>
+
+namespace cuvet::driver_log {
+
+// It takes the loader's lock.
+void subscribe();
+
+// The driver calls this on the thread whose call is failing.
+void note_error(std::string_view message);
+
+// The driver's last sentence about the call that this thread is finishing; empty if it gave none.
+std::string take();
+
+}  // namespace cuvet::driver_log
