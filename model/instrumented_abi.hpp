@@ -10,14 +10,13 @@ struct Bounds {
   // A pointer that may belong to another buffer than the one that it lies in, such as a biased one, is let through
   // on these sides if the access lands in a live buffer.
   static constexpr std::uint64_t may_go_below = 1, may_go_above = 2, may_go_anywhere = 3;
-  // For --thorough: the buffer has no bitmap of written bytes.
-  static constexpr std::uint64_t is_all_written = 4;
-  static constexpr unsigned origin_shift = 3;
+  static constexpr unsigned origin_shift = 2;
   // Holds every address, and overflows no signed sum.
   static constexpr std::uint64_t any_size = std::uint64_t{1} << 62;
 
   std::uint64_t start, size;
-  std::uint64_t tag;  // the flags above, then an index into InstrumentedKernel::origins
+  std::uint64_t tag;                 // the flags above, then an index into InstrumentedKernel::origins
+  std::uint32_t* written = nullptr;  // as in Buffer
 };
 
 // An entry of the table of live buffers, which is sorted. Unused entries at its end start at the highest address.
@@ -25,6 +24,14 @@ struct Buffer {
   std::uint64_t start, size;
   std::uint32_t* written = nullptr;  // for --thorough: a bit for each byte; null if all bytes count as written
 };
+
+// Gives an object the bitmap of the buffer that it lies in. One that does not start with a word of it, as tensors do,
+// is widened until it does.
+inline Bounds with_bitmap(Bounds bounds, const Buffer& buffer) {
+  if (buffer.written == nullptr || bounds.start - buffer.start >= buffer.size) return bounds;
+  const std::uint64_t offset = bounds.start - buffer.start;
+  return {bounds.start - offset % 32, bounds.size + offset % 32, bounds.tag, buffer.written + offset / 32};
+}
 
 // A rewritten module remembers where in the table it has found pointers, by a hash of this many bits.
 inline constexpr unsigned hint_bits = 12;
@@ -56,47 +63,30 @@ struct Log {
   Buffer no_buffer;  // the table of a launch that needs none
 };
 
-// For --thorough: the mark of a value that comes from bytes which nothing wrote. It is 0 for any other value. From the
-// lowest bit up it holds the address read, the load's check plus one, and whether the value has been computed with.
-struct Taint {
-  static constexpr unsigned address_bits = 49;
-  static constexpr std::uint64_t computed = std::uint64_t{1} << 63;
-};
-inline constexpr std::uint32_t most_thorough_checks = 8191;
-inline constexpr std::uint32_t any_value = ~std::uint32_t{0};
-inline constexpr unsigned thread_state_bytes = 48;
-
 // For --thorough: device memory that a running block takes a slot of. The slots follow this header, which the host
-// clears once. A slot is a BlockState and then a SharedWord for each four bytes of shared memory.
+// clears once. A slot is a BlockState and then the shadow of shared memory, which has five arrays with an element for
+// each four bytes: a byte of state, the traces of a write and of two reads, and a taint.
 struct Scratch {
   static constexpr std::uint32_t most_slots = 8192;
 
   std::uint32_t is_taken[most_slots];
 };
 
-struct BlockState {
+struct alignas(16) BlockState {
   struct Barrier {
     unsigned long long arrival;  // the barrier's number, then the check and the thread that came last
-    std::uint32_t latest;        // the latest time of the threads that have come
+    unsigned long long latest;   // the latest time of the threads that have come
   };
 
   Barrier barriers[2];
   std::uint32_t ended;
 };
 
-struct SharedWord {
-  static constexpr std::uint64_t clean = 1;
+// The length of the shadow's arrays, which keeps each of them aligned.
+constexpr std::uint64_t shadow_words(std::uint64_t shared_words) { return (shared_words + 15) / 16 * 16; }
 
-  unsigned long long write, reads[2];
-  unsigned long long taint;  // 0 until the word is written
-};
-
-#ifdef __CUDACC__
-__host__ __device__
-#endif
-    constexpr std::uint64_t
-    slot_bytes(std::uint64_t shared_words) {
-  return sizeof(BlockState) + shared_words * sizeof(SharedWord);
+constexpr std::uint64_t slot_bytes(std::uint64_t shared_words) {
+  return sizeof(BlockState) + shadow_words(shared_words) * (1 + 4 * sizeof(std::uint64_t));
 }
 
 // A launch's number. No two are equal, but a graph's node keeps its own over all replays.

@@ -1,7 +1,5 @@
 #include "ptx/instrument/barrier_checks.hpp"
 
-#include "model/instrumented_abi.hpp"
-
 namespace cuvet::ptx::instrument {
 namespace {
 
@@ -19,24 +17,12 @@ const Operand* member_mask_of(const Instruction& instruction) {
   }
 }
 
-// All threads must reach __syncthreads by the same instruction. Cooperative groups' barrier and named ones are free of
-// that.
-bool is_syncthreads(const Instruction& barrier) {
-  const std::size_t name = barrier.has(Modifier::red) ? 1 : 0;
-  return (barrier.opcode == Opcode::bar || barrier.has(Modifier::aligned)) && name < barrier.operands.size() &&
-         barrier.operands[name].is(Operand::Kind::immediate) && barrier.operands[name].value == 0;
-}
-
 class BarrierPass {
  public:
-  BarrierPass(Rewriting& function, const Synchronisation& synchronisation)
-      : function_(function), synchronisation_(synchronisation) {}
+  BarrierPass(Rewriting& function, const Synchronisation& synchronisation, const Phases& phases)
+      : function_(function), synchronisation_(synchronisation), phases_(phases) {}
 
   void run() {
-    if (synchronisation_.needs_slots && function_.function.is_kernel) {
-      const std::string check = function_.plan.add_check(AccessCheck::Kind::no_slot, {});
-      function_.code.at_start(call_of("cuvet_block_begins", {{"b64", function_.thread()}, {"b32", check}}));
-    }
     for (Index index = 0; index < function_.body.instructions.size(); ++index) {
       const Instruction& instruction = function_.body.instructions[index];
       const bool ends =
@@ -70,16 +56,18 @@ class BarrierPass {
   }
 
   std::string add_check(AccessCheck::Kind kind, Index index) {
-    return function_.plan.add_check(kind, {frames_of(function_.function, function_.body.instructions[index])});
+    return text("{}",
+                function_.plan.add_check(kind, {frames_of(function_.function, function_.body.instructions[index])}));
   }
 
   void block_barrier(Index index) {
-    const std::string check = is_syncthreads(function_.body.instructions[index])
-                                  ? add_check(AccessCheck::Kind::barrier, index)
-                                  : text("{}", abi::no_check);
+    const Instruction& barrier = function_.body.instructions[index];
+    const bool is_checked = is_syncthreads(barrier) && phases_.has_rival(barrier);
+    const std::string check = is_checked ? add_check(AccessCheck::Kind::barrier, index) : text("{}", abi::no_check);
     function_.code.before(
         index, guarded(index, call_of("cuvet_barrier_reached", {{"b64", function_.thread()}, {"b32", check}})));
-    function_.code.after(index, guarded(index, call_of("cuvet_barrier_passed", {{"b64", function_.thread()}})));
+    if (synchronisation_.checks_races)
+      function_.code.after(index, guarded(index, call_of("cuvet_barrier_passed", {{"b64", function_.thread()}})));
   }
 
   void warp_function(Index index, const Operand& mask) {
@@ -95,12 +83,20 @@ class BarrierPass {
 
   Rewriting& function_;
   const Synchronisation& synchronisation_;
+  const Phases& phases_;
 };
 
 }  // namespace
 
-void check_barriers(Rewriting& function, const Synchronisation& synchronisation) {
-  BarrierPass(function, synchronisation).run();
+void begin_block(Rewriting& kernel, abi::SlotUse use) {
+  const std::string check = text("{}", kernel.plan.add_check(AccessCheck::Kind::no_slot, {}));
+  kernel.code.at_start(
+      call_of("cuvet_block_begins",
+              {{"b64", kernel.thread()}, {"b32", text("{}", static_cast<unsigned>(use))}, {"b32", check}}));
+}
+
+void check_barriers(Rewriting& function, const Synchronisation& synchronisation, const Phases& phases) {
+  BarrierPass(function, synchronisation, phases).run();
 }
 
 }  // namespace cuvet::ptx::instrument

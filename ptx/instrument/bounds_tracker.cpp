@@ -12,15 +12,19 @@ using How = Derivation::Kind;
 BoundsOperands no_object() { return {"0", "0", text("{}", abi::Bounds::may_go_anywhere)}; }
 BoundsOperands everything() { return {"0", text("{}", abi::Bounds::any_size), "0"}; }
 
+constexpr std::array bounds_fields = {&BoundsOperands::start, &BoundsOperands::size, &BoundsOperands::tag,
+                                      &BoundsOperands::written};
+
 std::string move(const BoundsOperands& to, const BoundsOperands& from) {
-  return text("mov.b64 {}, {}; mov.b64 {}, {}; mov.b64 {}, {};\n", to.start, from.start, to.size, from.size, to.tag,
-              from.tag);
+  std::string statements;
+  for (const auto field : bounds_fields) statements += text("mov.b64 {}, {};\n", to.*field, from.*field);
+  return statements;
 }
 
 std::string select(const BoundsOperands& to, const BoundsOperands& a, const BoundsOperands& b,
                    const std::string& if_a) {
   std::string statements;
-  for (const auto field : {&BoundsOperands::start, &BoundsOperands::size, &BoundsOperands::tag}) {
+  for (const auto field : bounds_fields) {
     statements += text("selp.b64 {}, {}, {}, {};\n", to.*field, a.*field, b.*field, if_a);
   }
   return statements;
@@ -40,7 +44,8 @@ BoundsOperands BoundsTracker::of_word(const Root& root) {
   }
   return {function_.own_word(place + offsetof(abi::Bounds, start)),
           function_.own_word(place + offsetof(abi::Bounds, size)),
-          function_.own_word(place + offsetof(abi::Bounds, tag))};
+          function_.own_word(place + offsetof(abi::Bounds, tag)),
+          function_.own_word(place + offsetof(abi::Bounds, written))};
 }
 
 BoundsOperands BoundsTracker::of(const Root& root) {
@@ -64,7 +69,8 @@ BoundsOperands BoundsTracker::of(const Operand& pointer) {
   const auto [entry, is_new] = registers_.try_emplace(pointer.index);
   if (is_new) {
     FunctionText& code = function_.code;
-    entry->second = {code.new_register("b64"), code.new_register("b64"), code.new_register("b64")};
+    entry->second = {code.new_register("b64"), code.new_register("b64"), code.new_register("b64"),
+                     code.new_register("b64")};
     code.at_start(move(entry->second, no_object()));
     unassigned_.push_back(pointer.index);
   }
@@ -97,7 +103,7 @@ std::string BoundsTracker::assign(const BoundsOperands& to, const Derivation& ho
                       {"b64", function_.launch_word(offsetof(abi::Launch, capacity))},
                       {"b64", code.spell(destination)},
                       {"b64", tag}},
-                     {to.start, to.size, to.tag});
+                     {to.start, to.size, to.tag, to.written});
     }
     case How::sum:
     case How::minuend: break;
@@ -164,7 +170,7 @@ void BoundsTracker::pass_to_callees() {
     for (const Root& root : wanted) {
       const Operand* pointer = stored_argument(index, root);
       const BoundsOperands bounds = pointer != nullptr ? for_use(*pointer, of(*pointer), preparation) : no_object();
-      words.insert(words.end(), {bounds.start, bounds.size, bounds.tag});
+      words.insert(words.end(), {bounds.start, bounds.size, bounds.tag, bounds.written});
     }
     preparation.emit("{{ .param .align 8 .b8 cuvet_passed[{}];", 8 * words.size());
     for (std::size_t word = 0; word < words.size(); ++word) {

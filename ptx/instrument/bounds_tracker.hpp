@@ -1,4 +1,4 @@
-// Makes bounds follow pointers. A pointer with one root uses the root's bounds. Any other has three registers of its
+// Makes bounds follow pointers. A pointer with one root uses the root's bounds. Any other has registers of its
 // own, which are assigned wherever the pointer is.
 #pragma once
 
@@ -8,7 +8,7 @@ namespace cuvet::ptx::instrument {
 
 // The fields of an abi::Bounds, as registers or immediates.
 struct BoundsOperands {
-  std::string start, size, tag;
+  std::string start, size, tag, written = "0";
 };
 
 class BoundsTracker {

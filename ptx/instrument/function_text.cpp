@@ -39,12 +39,8 @@ std::string FunctionText::invariant(std::string_view type, std::string_view opco
 }
 
 std::string FunctionText::local_array(std::string_view name, Bytes size) {
-  std::string& address = locals_[name];
-  if (address.empty()) {
-    declarations_ += text("\n.local .align 8 .b8 {}[{}];", name, size);
-    address = invariant("b64", "mov.u64", std::string(name));
-  }
-  return address;
+  local_sizes_[name] = std::max(local_sizes_[name], size);
+  return invariant("b64", "mov.u64", std::string(name));
 }
 
 void FunctionText::before(Index instruction, const std::string& statements) {
@@ -91,6 +87,7 @@ void FunctionText::hoist_arrays() {
 
 std::string FunctionText::finish() && {
   hoist_arrays();
+  for (const auto& [name, size] : local_sizes_) declarations_ += text("\n.local .align 8 .b8 {}[{}];", name, size);
   const std::uint32_t open = function_.body_span.begin + 1;
   edits_.insert(edits_.begin(), {{open, open}, declarations_ + "\n" + start_});
   std::ranges::stable_sort(edits_, {}, [](const Edit& edit) { return std::pair(edit.span.begin, edit.span.end); });

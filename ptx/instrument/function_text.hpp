@@ -17,7 +17,7 @@ class FunctionText {
   std::string new_label();
   // A register that holds `opcode register, operands` from the function's start. Equal requests share one.
   std::string invariant(std::string_view type, std::string_view opcode, const std::string& operands);
-  // A register with the address of an array in local memory. Equal requests share one.
+  // A register with the address of an array in local memory, which is as large as the largest request for its name.
   std::string local_array(std::string_view name, Bytes size);
 
   // Statements are put in the order given.
@@ -48,7 +48,7 @@ class FunctionText {
   const Body& body_;
   std::vector<Edit> edits_;
   std::string declarations_, start_;
-  std::map<std::string_view, std::string> locals_;
+  std::map<std::string_view, Bytes> local_sizes_;
   std::map<std::string, std::string> invariants_;
   unsigned names_ = 0;
 };

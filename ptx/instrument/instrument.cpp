@@ -1,8 +1,8 @@
 #include "ptx/instrument/instrument.hpp"
 
-#include "model/instrumented_abi.hpp"
 #include "ptx/instrument/access_checks.hpp"
 #include "ptx/instrument/barrier_checks.hpp"
+#include "ptx/instrument/race_checks.hpp"
 #include "ptx/instrument/refusal.hpp"
 #include "ptx/instrument/shadow_checks.hpp"
 
@@ -63,7 +63,7 @@ std::string support_for(std::string_view code) {
   std::vector<std::string> entries;
   for (const Function& called : module.functions()) {
     if (!contains(code, text("{},", called.name))) continue;
-    entries.emplace_back(called.name);
+    if (called.name != "cuvet_look_up") entries.emplace_back(called.name);
     for (const Function* function : support.reach(called).functions) needed[function->span.begin] = function;
   }
   std::string result;
@@ -72,9 +72,9 @@ std::string support_for(std::string_view code) {
     result += text("{}\n", definition.substr(definition.find(".func")));
   }
   // A function whose address is taken is called by the standard convention. With any other, the compiler may run out of
-  // predicate registers, and refuse the module.
+  // predicate registers, and refuse the module. A look-up is small, and is to be inlined.
   return entries.empty()
-             ? ""
+             ? result
              : result + text(".global .u64 cuvet_entries[{}] = {{{}}};\n", entries.size(), join(entries, ", "));
 }
 
@@ -110,6 +110,13 @@ void restate_lines(Rewriting& function, std::vector<std::string_view>& files) {
   }
 }
 
+abi::SlotUse slot_use_of(std::span<const Rewriting> functions, const Synchronisation& synchronisation,
+                         const Phases& phases) {
+  if (!synchronisation.checks_races)
+    return synchronisation.follows_shared_writes ? abi::SlotUse::states : abi::SlotUse::barriers;
+  return traces_reads(functions, phases) ? abi::SlotUse::reads : abi::SlotUse::writes;
+}
+
 InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool thorough) {
   const CallOrder order(program, kernel);
   KernelPlan plan(program, thorough);
@@ -123,16 +130,21 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
   plan.result.marks_global_writes = thorough;
   plan.result.unchecked = synchronisation.unchecked;
 
-  std::string code;
+  std::optional<Phases> phases;
+  if (thorough) phases.emplace(functions);
+  if (synchronisation.needs_slots) begin_block(functions.back(), slot_use_of(functions, synchronisation, *phases));
+
+  std::string code, tables;
   std::vector<std::string_view> files;
   for (Rewriting& function : functions) {
     BoundsTracker bounds(function, variables);
     restate_lines(function, files);
     variables.redirect(function);
     check_accesses(function, variables, bounds);
-    if (thorough) {
-      check_shadows(function, variables, bounds, synchronisation);
-      check_barriers(function, synchronisation);
+    if (phases) {
+      if (synchronisation.checks_races) check_races(function, variables, *phases);
+      tables += check_shadows(function, variables, bounds, synchronisation);
+      check_barriers(function, synchronisation, *phases);
     }
     bounds.pass_to_callees();
     bounds.finish();
@@ -157,7 +169,7 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
   ptx += text(".global .align 8 .u64 cuvet_stamps[{}];\n", plan.result.checks.size() + 1);
   const std::string support = support_for(code);
   if (contains(support, "cuvet_hints")) ptx += text(".global .align 4 .u32 cuvet_hints[{}];\n", 1U << abi::hint_bits);
-  ptx += variables.declarations() + support + code;
+  ptx += variables.declarations() + tables + support + code;
   return std::move(plan.result);
 }
 

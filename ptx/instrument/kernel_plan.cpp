@@ -50,9 +50,9 @@ Bytes KernelPlan::place_of_passed_bounds(std::size_t index) const {
   return (thorough_ ? 2 : 1) * sizeof(Address) + index * sizeof(abi::Bounds);
 }
 
-std::string KernelPlan::add_check(AccessCheck::Kind kind, AccessSite site, Bytes size, PointerOrigin origin) {
+std::uint32_t KernelPlan::add_check(AccessCheck::Kind kind, AccessSite site, Bytes size, PointerOrigin origin) {
   result.checks.push_back({{{std::move(site), 0, size}}, kind, std::move(origin)});
-  return text("{}", result.checks.size() - 1);
+  return static_cast<std::uint32_t>(result.checks.size() - 1);
 }
 
 Bytes KernelPlan::reserve(Bytes size) { return std::exchange(result.parameter_size, result.parameter_size + size); }

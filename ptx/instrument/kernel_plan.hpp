@@ -39,7 +39,7 @@ class KernelPlan {
   [[nodiscard]] Bytes place_of_passed_bounds(std::size_t index) const;
 
   // Adds a check with one member, and returns its number.
-  std::string add_check(AccessCheck::Kind kind, AccessSite site, Bytes size = 0, PointerOrigin origin = {});
+  std::uint32_t add_check(AccessCheck::Kind kind, AccessSite site, Bytes size = 0, PointerOrigin origin = {});
 
   InstrumentedKernel result;
 

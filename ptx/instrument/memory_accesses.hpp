@@ -38,6 +38,10 @@ std::string is_made(Statements& statements, FunctionText& code, const Instructio
 // The bytes that the access spans, as a 64-bit register or an immediate.
 std::string span_of(Statements& statements, const MemoryAccess& access, const ValueOf& value_of);
 
+inline bool is_atomic(const Instruction& instruction) {
+  return instruction.opcode == Opcode::atom || instruction.opcode == Opcode::red;
+}
+
 inline Operand operand_of(Index reg) { return {.kind = Operand::Kind::reg, .index = reg}; }
 
 }  // namespace cuvet::ptx::instrument

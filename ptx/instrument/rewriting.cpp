@@ -1,6 +1,6 @@
 #include "ptx/instrument/rewriting.hpp"
 
-#include "model/instrumented_abi.hpp"
+#include "model/instrumented_taints.hpp"
 
 namespace cuvet::ptx::instrument {
 
@@ -12,8 +12,7 @@ Rewriting::Rewriting(const Function& of, KernelPlan& in)
 std::string Rewriting::thread() {
   if (!function.is_kernel) return own_word(sizeof(Address));
   if (!thread_.empty()) return thread_;
-  code.at_start(text(".local .align 8 .b8 cuvet_thread[{}];\n", abi::thread_state_bytes));
-  thread_ = code.invariant("b64", "cvta.local.u64", code.invariant("b64", "mov.u64", "cuvet_thread"));
+  thread_ = code.invariant("b64", "cvta.local.u64", code.local_array("cuvet_thread", sizeof(abi::Thread)));
   code.at_start(call_of("cuvet_thread_begins", {{"b64", thread_}, {"b64", launch()}}));
   return thread_;
 }

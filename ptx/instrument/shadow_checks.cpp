@@ -1,14 +1,10 @@
 #include "ptx/instrument/shadow_checks.hpp"
 
-#include "model/instrumented_abi.hpp"
-#include "ptx/instrument/taints.hpp"
+#include "ptx/instrument/passed_taints.hpp"
+#include "ptx/instrument/shadow_probe.hpp"
 
 namespace cuvet::ptx::instrument {
 namespace {
-
-bool is_atomic(const Instruction& instruction) {
-  return instruction.opcode == Opcode::atom || instruction.opcode == Opcode::red;
-}
 
 // Setting or clearing bits, and swapping, can give unwritten bytes a defined value.
 bool computes_with_old_value(const Instruction& atomic) {
@@ -16,52 +12,43 @@ bool computes_with_old_value(const Instruction& atomic) {
                              [&](Modifier modifier) { return atomic.has(modifier); });
 }
 
+// Other threads may count on what a thread wrote before such an instruction, so its marks cannot wait.
+bool ends_stretch(const Instruction& instruction) {
+  constexpr std::array leaving = {Opcode::bra, Opcode::brx_idx, Opcode::ret, Opcode::exit, Opcode::trap, Opcode::call};
+  return std::ranges::find(leaving, instruction.opcode) != leaving.end() || effects_of(instruction).synchronises ||
+         instruction.opcode == Opcode::red || instruction.opcode == Opcode::cp_async_mbarrier_arrive ||
+         instruction.has(Modifier::release);
+}
+
 class ShadowPass {
  public:
   ShadowPass(Rewriting& function, ModuleVariables& variables, BoundsTracker& bounds,
              const Synchronisation& synchronisation)
-      : function_(function),
-        variables_(variables),
-        bounds_(bounds),
-        synchronisation_(synchronisation),
-        taints_(function, sources()) {}
+      : function_(function), variables_(variables), bounds_(bounds), synchronisation_(synchronisation) {}
 
-  void run() {
-    for (Index index = 0; index < function_.body.instructions.size(); ++index) {
-      const Instruction& instruction = function_.body.instructions[index];
-      if (instruction.opcode == Opcode::bra) {
-        Statements statements(code_);
-        taints_.use(statements, instruction, taints_.of_guard(instruction));
-        code_.before(index, statements.finish());
+  std::string run() {
+    const Body& body = function_.body;
+    for (Index index = 0; index < body.instructions.size(); ++index) {
+      const Instruction& instruction = body.instructions[index];
+      Statements before(code_), after(code_);
+      passed_.pass(index, taints_, before);
+      follow(index, before);
+      for (const Operand& destination : destinations_of(instruction)) {
+        if (destination.is(Operand::Kind::reg)) script_.reassigned(code_.spell(destination));
       }
-      const std::vector<MemoryAccess>& accesses = function_.accesses(instruction);
-      for (const MemoryAccess& access : accesses) {
-        Statements statements(code_);
-        if (const std::string made = is_made(statements, code_, instruction, access, value_of_); !made.empty())
-          statements.skip_rest(text("@!{} ", made));
-        follow(statements, instruction, access);
-        code_.before(index, statements.finish());
-      }
-      if (!accesses.empty() && is_source(instruction, accesses.front())) continue;
-      Statements statements(code_);
-      taints_.propagate(statements, instruction);
-      if (const std::string propagation = statements.finish(); !propagation.empty()) place(index, propagation);
+      if (passed_.ends_call(index)) script_.suspect_if_thread_has_taints(after);
+      if (index + 1 == body.blocks[instruction.block].end) script_.run(after);
+      if (const std::string statements = before.finish(); !statements.empty()) code_.before(index, statements);
+      if (const std::string statements = after.finish(); !statements.empty()) code_.after(index, statements);
     }
+    return script_.finish();
   }
 
  private:
-  void place(Index index, const std::string& propagation) {
-    const Instruction& instruction = function_.body.instructions[index];
-    Statements guarded(code_);
-    guarded.skip_rest_with(instruction);
-    guarded.emit("{}", propagation);
-    // Nothing may come between a call and the reads of its results.
-    const bool reads_result = instruction.opcode == Opcode::ld && instruction.space() == Space::param;
-    reads_result ? code_.after(index, guarded.finish()) : code_.before(index, guarded.finish());
-  }
+  using Action = ShadowProbe::Action;
 
   [[nodiscard]] bool is_shared(const MemoryAccess& access) const {
-    return synchronisation_.needs_slots && may_be_shared(access, function_);
+    return synchronisation_.follows_shared_writes && may_be_shared(access, function_);
   }
   [[nodiscard]] bool is_global(const MemoryAccess& access) const {
     // A module's variables start as zeros.
@@ -70,180 +57,142 @@ class ShadowPass {
   }
 
   // Whether the bytes that the access reads may be unwritten, and cuvet can tell.
-  [[nodiscard]] bool follows_writes(const MemoryAccess& access) const {
-    if (is_shared(access)) return synchronisation_.follows_shared_writes;
-    return is_global(access);
-  }
+  [[nodiscard]] bool has_shadow(const MemoryAccess& access) const { return is_shared(access) || is_global(access); }
 
   // A volatile or acquiring load of global memory may be waiting for the host or another kernel.
-  [[nodiscard]] bool is_source(const Instruction& instruction, const MemoryAccess& access) const {
+  [[nodiscard]] bool is_source(const Instruction& instruction) const {
+    if (instruction.opcode != Opcode::ld || function_.accesses(instruction).empty()) return false;
+    const MemoryAccess& access = function_.accesses(instruction).front();
     const bool may_wait = instruction.has(Modifier::volatile_) || instruction.has(Modifier::relaxed) ||
                           instruction.has(Modifier::acquire) || instruction.has(Modifier::cv);
-    return instruction.opcode == Opcode::ld && follows_writes(access) && (!may_wait || !is_global(access));
+    return has_shadow(access) && (!may_wait || !is_global(access));
   }
 
   [[nodiscard]] std::vector<bool> sources() const {
     std::vector<bool> result;
-    for (const Instruction& instruction : function_.body.instructions) {
-      const std::vector<MemoryAccess>& accesses = function_.accesses(instruction);
-      result.push_back(!accesses.empty() && is_source(instruction, accesses.front()));
-    }
+    for (Index index = 0; index < function_.body.instructions.size(); ++index)
+      result.push_back(is_source(function_.body.instructions[index]) || passed_.is_received(index));
     return result;
   }
 
-  std::string generic_address(Statements& statements, const MemoryAccess& access) {
-    const Operand& base = access.base();
-    const std::string offset = text("{}", access.address->offset());
-    if (base.is(Operand::Kind::variable))
-      return statements.compute("b64", "add.s64",
-                                variables_.generic_address(function_, *base.variable) + ", " + offset);
-    const bool is_narrow = base.is(Operand::Kind::reg) && bits_of(function_.body.registers[base.index].type) != 64;
-    std::string address = statements.compute(is_narrow ? "b32" : "b64", is_narrow ? "add.s32" : "add.s64",
-                                             code_.spell(base) + ", " + offset);
-    if (is_narrow) address = statements.compute("b64", "cvt.u64.u32", address);
-    const bool is_window = access.space == Space::shared || access.space == Space::shared_cluster;
-    return is_window ? statements.compute("b64", "cvta.shared.u64", address) : address;
-  }
-
-  std::string add_check(AccessCheck::Kind kind, const Instruction& instruction, const MemoryAccess& access) {
-    const AccessSite site{frames_of(function_.function, instruction), access.reads, access.writes, access.alignment,
-                          access.element};
-    PointerOrigin origin = function_.plan.origin_of(function_.provenance.of(access.base()).root, function_.function);
-    if (access.space == Space::shared) origin.space = MemorySpace::shared;
-    return function_.plan.add_check(kind, site, access.size, std::move(origin));
-  }
-
-  // Copies and matrices are left out: a copy lands later than it is issued, and a lane's part of a matrix is not
-  // defined.
-  std::string race_check(const Instruction& instruction, const MemoryAccess& access) {
-    const bool is_plain = instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st ||
-                          is_atomic(instruction) || instruction.opcode == Opcode::ldmatrix;
-    return synchronisation_.checks_races && is_shared(access) && is_plain
-               ? add_check(AccessCheck::Kind::race, instruction, access)
-               : no_check_;
-  }
-
-  // Most buffers have no bitmap, and their accesses need no call.
-  void skip_if_all_written(Statements& statements, const MemoryAccess& access) {
-    if (is_shared(access)) return;
-    const std::string tag = bounds_.for_use(access.base(), bounds_.of(access.base()), statements).tag;
-    const std::string flags = statements.compute(
-        "b64", "and.b64", text("{}, {}", tag, abi::Bounds::is_all_written | abi::Bounds::may_go_anywhere));
-    statements.skip_rest(
-        text("@{} ", statements.compute("pred", "setp.eq.u64", text("{}, {}", flags, abi::Bounds::is_all_written))));
-  }
-
-  void follow(Statements& statements, const Instruction& instruction, const MemoryAccess& access) {
-    taints_.use(statements, instruction, taints_.of(access.base()));
-    if (access.writes) return store(statements, instruction, access);
-    const bool is_followed = is_source(instruction, access);
-    const std::string race = race_check(instruction, access);
-    if (!is_followed && race == no_check_) return;
-
-    const std::string address = generic_address(statements, access);
-    const std::span<const Operand> destinations =
-        is_followed ? destinations_of(instruction) : std::span<const Operand>();
-    for (const Operand& destination : destinations) {
-      if (!taints_.of(destination).empty()) statements.emit("mov.b64 {}, 0;", taints_.of(destination));
+  void follow(Index index, Statements& statements) {
+    const Instruction& instruction = function_.body.instructions[index];
+    if (!passed_.is_within_call(index)) script_.make_room(statements);
+    script_.begin(instruction, statements);
+    if (instruction.opcode == Opcode::bra && instruction.is_guarded()) {
+      script_.guard_by({});
+      taints_.use(instruction, taints_.of(operand_of(instruction.guard)));
     }
-    skip_if_all_written(statements, access);
-    const auto [taint, elements] =
-        load(statements, address, access, race,
-             is_followed ? add_check(AccessCheck::Kind::unwritten, instruction, access) : no_check_);
-    for (std::size_t element = 0; element < destinations.size(); ++element) {
-      if (taints_.of(destinations[element]).empty()) continue;
-      const std::string bit = statements.compute("b64", "and.b64", text("{}, {}", elements, 1U << element));
-      statements.emit("selp.b64 {}, {}, 0, {};", taints_.of(destinations[element]), taint,
-                      statements.compute("pred", "setp.ne.u64", bit + ", 0"));
+    for (const MemoryAccess& access : function_.accesses(instruction)) follow(instruction, access, statements);
+    if (passed_.is_received(index)) {
+      passed_.receive(index, taints_);
+    } else if (!is_source(instruction)) {
+      script_.begin(instruction, statements);
+      taints_.propagate(instruction, statements);
+    }
+    if (ends_stretch(instruction) && !passed_.is_within_call(index)) script_.run(statements);
+  }
+
+  void follow(const Instruction& instruction, const MemoryAccess& access, Statements& statements) {
+    const std::string made = is_made(statements, code_, instruction, access, value_of_);
+    script_.guard_by(made);
+    // A wild address may end the kernel, so its cause is recorded first.
+    if (const Holder address = taints_.of(access.base()); address != clean) {
+      taints_.use(instruction, address);
+      script_.run(statements);
+    }
+    if (is_source(instruction)) {
+      const std::uint32_t check = add_check_of(AccessCheck::Kind::unwritten, function_, instruction, access);
+      Step load = step_at(Step::Kind::loaded, access, statements);
+      for (load.check = check; const Operand& destination : destinations_of(instruction)) {
+        load.to = taints_.of(destination);
+        if (load.to != clean) script_.add(load);
+        load.offset += static_cast<std::int64_t>(load.size);
+      }
+      probe(Action::test, access, made, statements);
+    } else if (is_atomic(instruction) && computes_with_old_value(instruction)) {
+      accumulate(instruction, access, made, statements);
+    } else if (access.writes) {
+      store(instruction, access, made, statements);
     }
   }
 
-  std::pair<std::string, std::string> load(Statements& statements, const std::string& address,
-                                           const MemoryAccess& access, const std::string& race,
-                                           const std::string& unwritten) {
-    const std::string taint = code_.new_register("b64"), elements = code_.new_register("b64");
-    statements.emit("{}", call_of("cuvet_loads",
-                                  {{"b64", function_.thread()},
-                                   {"b64", address},
-                                   {"b32", text("{}", access.size)},
-                                   {"b32", text("{}", access.element)},
-                                   {"b32", race},
-                                   {"b32", unwritten}},
-                                  {taint, elements}));
-    return {taint, elements};
+  // A step for the access's first element.
+  Step step_at(Step::Kind kind, const MemoryAccess& access, Statements& statements) {
+    Base base = base_of(function_, variables_, access);
+    std::int64_t offset = access.address->offset();
+    if ((base.bits != 64 && !base.is_shared) || offset / (1 << 30) != 0) {
+      base = {generic_address_of(base, access, statements)};
+      offset = 0;
+    }
+    return {.kind = kind,
+            .input = script_.input(base.value, base.bits, statements),
+            .offset = offset,
+            .size = access.element,
+            .is_shared = base.is_shared};
   }
 
-  // A hash of the values that a plain store writes, never any_value.
-  std::string hash_of(Statements& statements, const Instruction& store, std::span<const Operand> values) {
-    const unsigned bits = bits_of(store.type());
-    std::string hash = "0";
-    const auto mix = [&](const std::string& word) {
-      hash = statements.compute("b32", "mad.lo.u32", text("{}, 0x01000193, {}", hash, word));
-    };
-    for (const Operand& value : values) {
-      if (value.is(Operand::Kind::sink) || bits > 64) continue;
-      const unsigned held = value.is(Operand::Kind::reg) ? bits_of(function_.body.registers[value.index].type) : 64;
-      const std::string type = text("b{}", std::max(held, 16U));
-      std::string word = value.is(Operand::Kind::reg) ? code_.spell(value) : text("{:#x}", value.bits_as(store.type()));
-      if (held != 8) word = statements.compute(type, text("mov.{}", type), word);
-      if (bits == 64)
-        mix(statements.compute("b32", "cvt.u32.u64", statements.compute("b64", "shr.u64", word + ", 32")));
-      if (held != 32) word = statements.compute("b32", text("cvt.u32.u{}", held), word);
-      mix(bits < 32 ? statements.compute("b32", "and.b32", text("{}, {}", word, (1U << bits) - 1)) : word);
+  void probe(Action action, const MemoryAccess& access, std::string made, Statements& statements) {
+    const Base base = base_of(function_, variables_, access);
+    ShadowProbe probe(function_, script_, access, base, statements);
+    if (is_shared(access)) {
+      const std::string lies_in_shared =
+          base.is_shared ? ""
+                         : statements.compute("pred", "isspacep.shared", generic_address_of(base, access, statements));
+      probe.in_shared(action, statements.both(made, lies_in_shared));
+      if (!base.is_shared) made = statements.both(made, statements.compute("pred", "not.pred", lies_in_shared));
     }
-    const std::string folded =
-        statements.compute("b32", "xor.b32", text("{}, {}", hash, statements.compute("b32", "shr.u32", hash + ", 16")));
-    return statements.compute("b32", "and.b32", folded + ", 0x7FFFFFFF");
+    if (is_global(access)) probe.in_global(action, made, bounds_.of(access.base()));
   }
 
-  void store(Statements& statements, const Instruction& instruction, const MemoryAccess& access) {
-    const bool is_plain = instruction.opcode == Opcode::st && instruction.operands.size() >= 2;
-    const std::span<const Operand> values =
-        is_plain ? cuvet::ptx::elements(instruction.operands[1]) : std::span<const Operand>();
-    const bool is_summed = is_atomic(instruction) && computes_with_old_value(instruction);
-    std::string taint = "0", elements = "0";
-    for (std::size_t element = 0; element < values.size(); ++element) {
-      const std::string own = taints_.of(values[element]);
-      if (own.empty()) continue;
-      taint = statements.compute("b64", "max.u64", text("{}, {}", taint, own));
-      const std::string bit = statements.compute(
-          "b32", "selp.b32", text("{}, 0, {}", 1U << element, statements.compute("pred", "setp.ne.u64", own + ", 0")));
-      elements = statements.compute("b32", "or.b32", text("{}, {}", elements, bit));
-    }
-    // A result leaves the kernel in global memory.
-    if (taint != "0" && may_be_global(access, function_) && !may_be_shared(access, function_))
-      taints_.use(statements, instruction, taint, true);
-    if (is_summed)
-      taints_.use(statements, instruction,
-                  taints_.of(instruction.operands[instruction.opcode == Opcode::atom ? 2 : 1]));
-    if (!is_shared(access) && !is_global(access)) return;
+  void accumulate(const Instruction& atomic, const MemoryAccess& access, const std::string& made,
+                  Statements& statements) {
+    taints_.use(atomic, taints_.of(atomic.operands.at(atomic.opcode == Opcode::atom ? 2 : 1)));
+    if (!has_shadow(access)) return;
+    Step step = step_at(Step::Kind::loaded, access, statements);
+    step.size = access.size;
+    step.check = add_check_of(AccessCheck::Kind::unwritten, function_, atomic, access);
+    script_.add(step);
+    taints_.use(atomic, scratch);
+    step.kind = Step::Kind::stored;
+    script_.add(step);
+    probe(Action::test, access, made, statements);
+  }
 
-    const std::string address = generic_address(statements, access);
-    if (taint != "0" && may_be_global(access, function_) && may_be_shared(access, function_)) {
-      const std::string leaves = statements.compute("pred", "isspacep.global", address);
-      taints_.use(statements, instruction, statements.compute("b64", "selp.b64", text("{}, 0, {}", taint, leaves)),
-                  true);
+  void store(const Instruction& instruction, const MemoryAccess& access, const std::string& made,
+             Statements& statements) {
+    const bool has_values = instruction.opcode == Opcode::st && instruction.operands.size() >= 2;
+    const std::span<const Operand> values = has_values ? elements(instruction.operands[1]) : std::span<const Operand>();
+    const bool may_be_tainted =
+        std::ranges::any_of(values, [&](const Operand& value) { return taints_.of(value) != clean; });
+    const bool may_be_result = may_be_tainted && may_be_global(access, function_);
+    if (!has_shadow(access) && !may_be_result) return;
+    if (!ShadowProbe::fits(access)) return store_many(access, made, statements);
+
+    Step step = step_at(Step::Kind::stored, access, statements);
+    if (may_be_result) step.check = taints_.check_of_use(instruction);
+    if (!may_be_tainted) {
+      step.size = access.size;
+      script_.add(step);
     }
-    skip_if_all_written(statements, access);
-    if (is_summed && follows_writes(access)) {
-      const auto [old, which] =
-          load(statements, address, access, no_check_, add_check(AccessCheck::Kind::unwritten, instruction, access));
-      taints_.use(statements, instruction,
-                  statements.compute("b64", "selp.b64",
-                                     text("{}, 0, {}", old, statements.compute("pred", "setp.ne.u64", which + ", 0"))));
+    for (const Operand& value : may_be_tainted ? values : values.first(0)) {
+      step.from[0] = taints_.of(value);
+      script_.add(step);
+      step.offset += static_cast<std::int64_t>(step.size);
     }
-    const std::string race = race_check(instruction, access);
-    const std::string value =
-        is_plain && race != no_check_ ? hash_of(statements, instruction, values) : text("{}", abi::any_value);
-    const std::string size = statements.compute("b32", "cvt.u32.u64", span_of(statements, access, value_of_));
-    statements.emit("{}", call_of("cuvet_stores", {{"b64", function_.thread()},
-                                                   {"b64", address},
-                                                   {"b32", size},
-                                                   {"b32", text("{}", access.element)},
-                                                   {"b32", race},
-                                                   {"b32", value},
-                                                   {"b64", taint},
-                                                   {"b32", elements}}));
+    if (has_shadow(access)) probe(Action::mark, access, made, statements);
+  }
+
+  // A bulk copy or a matrix.
+  void store_many(const MemoryAccess& access, const std::string& made, Statements& statements) {
+    script_.run(statements);
+    Statements call(code_);
+    if (!made.empty()) call.skip_rest(text("@!{} ", made));
+    const std::string address = generic_address_of(base_of(function_, variables_, access), access, call);
+    const std::string size = call.resized(span_of(call, access, value_of_), 64, 32);
+    call.emit("{}", call_of("cuvet_mark_written",
+                            {{"b64", function_.thread()}, {"b64", address}, {"b32", size}, {"b64", "0"}}));
+    statements.emit("{}", call.finish());
   }
 
   Rewriting& function_;
@@ -251,17 +200,18 @@ class ShadowPass {
   BoundsTracker& bounds_;
   const Synchronisation& synchronisation_;
   FunctionText& code_ = function_.code;
-  const std::string no_check_ = text("{}", abi::no_check);
   const ValueOf value_of_ = [this](const Operand& operand) { return code_.spell(operand); };
-  Taints taints_;
+  TaintScript script_{function_};
+  PassedTaints passed_{function_, script_};
+  Taints taints_{function_, script_, sources()};
 };
 
 }  // namespace
 
-void check_shadows(Rewriting& function, ModuleVariables& variables, BoundsTracker& bounds,
-                   const Synchronisation& synchronisation) {
-  ShadowPass(function, variables, bounds, synchronisation).run();
+std::string check_shadows(Rewriting& function, ModuleVariables& variables, BoundsTracker& bounds,
+                          const Synchronisation& synchronisation) {
   function.plan.result.looks_up_buffers = true;
+  return ShadowPass(function, variables, bounds, synchronisation).run();
 }
 
 }  // namespace cuvet::ptx::instrument

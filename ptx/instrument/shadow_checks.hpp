@@ -1,5 +1,4 @@
-// The pass that tells shadow memory of every load and store: for races in shared memory, and for uses of bytes that
-// nothing wrote.
+// The pass that keeps track of which bytes have been written, and finds uses of the others.
 #pragma once
 
 #include "ptx/instrument/bounds_tracker.hpp"
@@ -7,7 +6,8 @@
 
 namespace cuvet::ptx::instrument {
 
-void check_shadows(Rewriting& function, ModuleVariables& variables, BoundsTracker& bounds,
-                   const Synchronisation& synchronisation);
+// Returns what the module must declare for it.
+std::string check_shadows(Rewriting& function, ModuleVariables& variables, BoundsTracker& bounds,
+                          const Synchronisation& synchronisation);
 
 }  // namespace cuvet::ptx::instrument

@@ -22,8 +22,7 @@ bool touches_shared(const Instruction& instruction, const Rewriting& function) {
 }
 
 bool is_strong(const Instruction& instruction) {
-  return instruction.opcode == Opcode::atom || instruction.opcode == Opcode::red ||
-         instruction.has(Modifier::volatile_) || instruction.has(Modifier::relaxed);
+  return is_atomic(instruction) || instruction.has(Modifier::volatile_) || instruction.has(Modifier::relaxed);
 }
 
 // A loop that reads shared memory afresh, and neither writes it nor has a barrier, may be waiting for a flag.
@@ -69,6 +68,12 @@ struct Features {
 
 bool is_block_barrier(const Instruction& instruction) {
   return instruction.opcode == Opcode::bar || instruction.opcode == Opcode::barrier;
+}
+
+bool is_syncthreads(const Instruction& barrier) {
+  const std::size_t name = barrier.has(Modifier::red) ? 1 : 0;
+  return (barrier.opcode == Opcode::bar || barrier.has(Modifier::aligned)) && name < barrier.operands.size() &&
+         barrier.operands[name].is(Operand::Kind::immediate) && barrier.operands[name].value == 0;
 }
 
 bool may_be_shared(const MemoryAccess& access, const Rewriting& function) {

@@ -17,6 +17,9 @@ struct Synchronisation {
 Synchronisation synchronisation_of(std::span<const Rewriting> functions);
 
 bool is_block_barrier(const Instruction& instruction);
+// All threads must reach __syncthreads by the same instruction. Cooperative groups' barrier and named ones are free of
+// that.
+bool is_syncthreads(const Instruction& barrier);
 
 // Whether an access may be to that memory, as far as the code alone tells.
 bool may_be_shared(const MemoryAccess& access, const Rewriting& function);

@@ -1,35 +1,37 @@
-// Makes abi::Taint follow values through registers, and records where a tainted one is used.
+// Turns the instructions that compute into steps of a TaintScript.
 //
 // Moving a value is no use, and neither is computing with it, since the result may be thrown away. Where the result
 // of an instruction may be defined though an operand is not, it counts as defined.
 #pragma once
 
-#include "ptx/instrument/rewriting.hpp"
+#include "ptx/instrument/taint_script.hpp"
 
 namespace cuvet::ptx::instrument {
 
 class Taints {
  public:
   // `sources` are the loads whose destinations the caller sets.
-  Taints(Rewriting& function, const std::vector<bool>& sources);
+  Taints(Rewriting& function, TaintScript& script, const std::vector<bool>& sources);
 
-  // The register that holds an operand's taint; empty if it never has one.
-  [[nodiscard]] std::string of(const Operand& operand) const;
-  [[nodiscard]] std::string of_guard(const Instruction& instruction) const;
+  // `clean` if the operand never has a taint.
+  [[nodiscard]] Holder of(const Operand& operand) const;
 
   // Sets the taints of the destinations of an instruction that is no source. It goes before the instruction.
-  void propagate(Statements& statements, const Instruction& instruction);
-  // Records a use if `taint`, which may be empty, is set.
-  void use(Statements& statements, const Instruction& instruction, const std::string& taint,
-           bool only_if_computed = false);
+  void propagate(const Instruction& instruction, Statements& statements);
+  // Records a use if the holder has a taint.
+  void use(const Instruction& instruction, Holder holder);
+  [[nodiscard]] std::uint32_t check_of_use(const Instruction& instruction);
 
  private:
-  std::string result_of(Statements& statements, const Instruction& instruction);
-  std::string logic(Statements& statements, const Instruction& instruction);
-  std::string shuffle(Statements& statements, const Instruction& instruction);
+  Step result_of(const Instruction& instruction, Statements& statements);
+  Step folded(Step::Kind kind, std::vector<Holder> sources);
+  Step choice(Holder if_true, Holder if_false, Holder also, const Operand& predicate, Statements& statements);
+  Step logic(const Instruction& instruction, Statements& statements);
+  Step shuffle(const Instruction& instruction, Statements& statements);
 
   Rewriting& function_;
-  std::vector<std::string> registers_;
+  TaintScript& script_;
+  std::vector<bool> may_be_tainted_;
 };
 
 }  // namespace cuvet::ptx::instrument

@@ -98,11 +98,11 @@ bool Instrumentation::fill_bounds(const InstrumentedKernel& code, const Launch& 
     // The table has no tensors, so it would let a view, or a pointer to a freed tensor, go anywhere in the pool.
     const bool is_held =
         buffers[index].is_of_tensor || (buffers[index].size != 0 && buffers[index].start == pointers[index]);
-    const bool has_bitmap = marked != nullptr && buffer_holding(*marked, pointers[index]).written != nullptr;
     needs_table |= !is_held && pointers[index] != Address{};
-    const std::uint64_t flags = !is_held ? abi::Bounds::may_go_anywhere : has_bitmap ? 0 : abi::Bounds::is_all_written;
+    const abi::Bounds bounds{raw(buffers[index].start), buffers[index].size,
+                             code.arguments[index].tag | (is_held ? 0 : abi::Bounds::may_go_anywhere)};
     store_at(parameter, code.arguments[index].place,
-             abi::Bounds{raw(buffers[index].start), buffers[index].size, code.arguments[index].tag | flags});
+             marked != nullptr ? abi::with_bitmap(bounds, buffer_holding(*marked, pointers[index])) : bounds);
   }
   return needs_table;
 }

@@ -93,10 +93,8 @@ class Host {
   [[nodiscard]] abi::Bounds bounds_of(std::uint64_t address, std::uint64_t tag) const {
     for (const abi::Buffer& buffer : buffers_) {
       if (address - buffer.start >= buffer.size) continue;
-      const std::uint64_t flags = address != buffer.start     ? abi::Bounds::may_go_anywhere
-                                  : buffer.written == nullptr ? abi::Bounds::is_all_written
-                                                              : 0;
-      return {buffer.start, buffer.size, tag | flags};
+      return {buffer.start, buffer.size, tag | (address != buffer.start ? abi::Bounds::may_go_anywhere : 0),
+              buffer.written};
     }
     return {0, 0, tag | abi::Bounds::may_go_anywhere};
   }

@@ -41,7 +41,8 @@ extern "C" __device__ Bounds cuvet_look_up(const Buffer* table, std::uint64_t ca
     if (pointer - buffer.start >= buffer.size) return {0, 0, tag | Bounds::may_go_anywhere};
     hint = static_cast<std::uint32_t>(found - table);
   }
-  return {buffer.start, buffer.size, tag | (pointer == buffer.start ? Bounds::may_go_below : Bounds::may_go_anywhere)};
+  return {buffer.start, buffer.size, tag | (pointer == buffer.start ? Bounds::may_go_below : Bounds::may_go_anywhere),
+          buffer.written};
 }
 
 __device__ __forceinline__ bool holds(std::uint64_t start, std::uint64_t size, const Suspect& suspect) {
