@@ -64,6 +64,7 @@ struct Mailbox {
   alignas(64) std::atomic<Turn> turn;
   std::size_t size;
   std::atomic<Ending> ending;
+  std::atomic<bool> is_stalled;  // the last message::StandBy still holds
   Verdict verdict;
   std::array<char, 256> stopped;
   std::array<Tally, tally_slots> tallies;                        // by FindingId

@@ -34,6 +34,14 @@ struct Draft {
   void serialize(auto& archive) { archive(id, finding, pytest_current_test); }
 };
 
+// A finding to write if the process ends while Mailbox::is_stalled is set. It replaces the last one.
+struct StandBy {
+  using Reply = Done;
+  BasicFinding<RawStack> finding;
+  std::string pytest_current_test;
+  void serialize(auto& archive) { archive(finding, pytest_current_test); }
+};
+
 // For a finding that has no slot in the mailbox.
 struct SetTally {
   using Reply = Done;
@@ -95,7 +103,7 @@ struct Finish {
   void serialize(auto& archive) { archive(failed, kernels); }
 };
 
-using Request = std::variant<Question, SetFiles, AddPythonFrames, Replay, Draft, SetTally, Publish, Foresee, AddNote,
-                             AddGap, AddUnmodelled, EndTest, Finish>;
+using Request = std::variant<Question, SetFiles, AddPythonFrames, Replay, Draft, StandBy, SetTally, Publish, Foresee,
+                             AddNote, AddGap, AddUnmodelled, EndTest, Finish>;
 
 }  // namespace cuvet::message

@@ -64,7 +64,17 @@ Sequence Checker::before(const Copy& copy, ThreadState& thread) {
 void Checker::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
   if (state_.options.thorough) result == status::success ? order_.copied(copy) : order_.refused(thread);
   copies_.after(copy, result, began, thread);
+  if (copy.recorded && copy.from && result == status::success)
+    model_.graphs.keep_host_memory(copy, host_memory_at(*copy.from, copy.call), host_memory_at(copy.to, copy.call));
   threads_.decide_finished();
+}
+
+KeptHostMemory Checker::host_memory_at(const Side& side, const Call& call) {
+  const Allocation* buffer = side.claim != Claim::array ? model_.memory.find(side.address) : nullptr;
+  if (buffer != nullptr && buffer->kind == Allocation::Kind::pinned)
+    return {.pinned = std::make_shared<Allocation>(*buffer)};
+  if (side.claim == Claim::array || (buffer != nullptr && !buffer->is_on_host())) return {};
+  return {.watch = state_.evidence.world.watch_host(side.address, call.stack)};
 }
 
 // Memory.
@@ -227,6 +237,7 @@ void Checker::on(const event::Succeeded& e, ThreadState& thread) { state_.failur
 void Checker::on(const event::LastErrorFetched& e, ThreadState& thread) { state_.failures.fetched(e, thread); }
 
 void Checker::on(const event::WorkSkipped& e, ThreadState&) {
+  if (e.was_polling) hangs_.abandoned();
   state_.skipped_work.skipped(state_.failures);
   e.is_library ? model_.memory.expose_everything() : model_.memory.lose_marks();
 }
@@ -242,6 +253,23 @@ void Checker::on(const event::AccessFailed& e, ThreadState&) { accesses_.judge(e
 void Checker::on(const event::CheckFailed& e, ThreadState&) { threads_.add(e.check); }
 void Checker::on(const event::CopyMarked& e, ThreadState&) { async_.copy_queued(e.copy, e.marker); }
 void Checker::on(const event::GuardOverwritten& e, ThreadState&) { report_guard_zone(e, state_); }
+
+// Hangs.
+
+HangVerdict Checker::on(const event::Progress& e, ThreadState&) { return hangs_.review(e); }
+void Checker::on(const event::StreamHeldUp& e, ThreadState&) { hangs_.held_up(e.marker); }
+
+void Checker::on(const event::Deadlocked& e, ThreadState&) {
+  threads_.decide_all();
+  hangs_.deadlocked(e.launch);
+}
+
+bool Checker::time_out(bool is_running) {
+  if (is_running) threads_.decide_all();
+  if (is_running && hangs_.time_out()) return true;
+  hangs_.excuse();
+  return false;
+}
 
 // Questions.
 

@@ -5,6 +5,7 @@
 #include "checker/async_checks.hpp"
 #include "checker/copy_checks.hpp"
 #include "checker/cublas_checks.hpp"
+#include "checker/hang_checks.hpp"
 #include "checker/launch_checks.hpp"
 #include "checker/order_checks.hpp"
 #include "checker/thread_checks.hpp"
@@ -86,9 +87,15 @@ class Checker {
   void on(const event::CheckFailed& e, ThreadState& thread);
   void on(const event::CopyMarked& e, ThreadState& thread);
   void on(const event::GuardOverwritten& e, ThreadState& thread);
+  HangVerdict on(const event::Progress& e, ThreadState& thread);
+  void on(const event::StreamHeldUp& e, ThreadState& thread);
+  void on(const event::Deadlocked& e, ThreadState& thread);
+  // Follows a HangVerdict with an overdue launch. Returns whether the process is to end.
+  bool time_out(bool is_running);
 
   [[nodiscard]] Sequence now() const { return model_.timeline.now(); }
   [[nodiscard]] std::vector<Stream> busy_streams() const { return model_.timeline.busy_streams(); }
+  [[nodiscard]] std::vector<Handle> busy_contexts() const { return model_.timeline.busy_contexts(); }
   [[nodiscard]] bool is_busy(Handle context) const { return model_.timeline.is_busy(context); }
   // The bounds that an instrumented kernel is given for each of its pointers.
   [[nodiscard]] std::vector<Memory::Bounds> bounds_of(const Launch& launch, std::span<const Address> pointers) const;
@@ -116,6 +123,7 @@ class Checker {
 
  private:
   void launched();
+  KeptHostMemory host_memory_at(const Side& side, const Call& call);
   // Of one context, or of all.
   void report_leaks(std::optional<Handle> context);
 
@@ -127,6 +135,7 @@ class Checker {
   ThreadChecks threads_{state_, accesses_};
   AsyncChecks async_{state_};
   OrderChecks order_{state_};
+  HangChecks hangs_{state_};
   std::set<int> fault_codes_;
 };
 

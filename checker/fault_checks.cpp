@@ -85,7 +85,8 @@ std::vector<FindingId> possible_causes(const std::vector<const PastLaunch*>& unf
     // An access that cannot fault itself may have given its kernel a wild index.
     const bool is_possible =
         code == status::launch_timeout
-            ? state.reporter.is_of(Rule::barrier_divergence, past->finding)
+            ? state.reporter.is_of(Rule::barrier_divergence, past->finding) ||
+                  state.reporter.is_of(Rule::hang, past->finding)
             : past->finding != FindingId::none && (is_one_site || state.may_fault.contains(past->finding));
     if (is_possible && std::find(causes.begin(), causes.end(), past->finding) == causes.end())
       causes.push_back(past->finding);

@@ -1,5 +1,7 @@
 #include "checker/launch_checks.hpp"
 
+#include "rules/dangling_host_memory.hpp"
+
 namespace cuvet {
 namespace {
 
@@ -167,7 +169,11 @@ void LaunchChecks::judge_copy_node(const GraphCopy& node, const GraphLaunch& gra
   Copy copy = node.copy;
   copy.call = {copy.from ? "a graph's copy" : "a graph's memset", graph.call.api, graph.call.stack};
   rules::FreedUse use = rules::dangling_copy(copy, state_.evidence);
-  if (!use.verdict) return;
+  if (!use.verdict) {
+    if (const Verdict verdict = rules::dangling_host_memory(node, graph.call, state_.evidence))
+      state_.reporter.report(*verdict);
+    return;
+  }
   use.verdict->notes.insert(use.verdict->notes.begin(),
                             {"the graph keeps the address that it was recorded with, here", node.recorded.stack});
   use.verdict->help = rules::graph_buffer_advice;

@@ -31,6 +31,15 @@ unsigned whole_number(std::string_view value, unsigned least, unsigned most) {
   throw UsageError(text("'{}' is not a whole number from {} to {}", value, least, most));
 }
 
+double seconds(std::string_view value) {
+  constexpr double most = 1'000'000;
+  const std::string_view digits = trim(value);
+  double result = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), result, std::chars_format::fixed);
+  if (error == std::errc() && end == digits.end() && result >= 0 && result <= most) return result;
+  throw UsageError(text("'{}' is not a number of seconds from 0 to {}, such as 30 or 0.5", value, most));
+}
+
 Level level(std::string_view value) {
   const std::string word = one_of(value, "error|warning|note|never");
   return static_cast<Level>(std::find(level_names.begin(), level_names.end(), word) - level_names.begin());
@@ -100,6 +109,8 @@ constexpr Option table[] = {
      [](Options& o, Value v) {
        if (one_of(v, "full|no") == "full") o.enabled.emplace("leak");
      }},
+    {checks, "timeout", "SECONDS", "End a process with an error if one launch runs longer. Default: 0, no limit.",
+     [](Options& o, Value v) { o.timeout = seconds(v); }},
     {checks, "cupti", "yes|no", "Use CUPTI to see the calls of a statically linked runtime. Default: yes.",
      [](Options& o, Value v) { o.cupti = truth(v); }},
     {checks, "keep-preload", "yes|no", "Also check a child that is started with a cleared environment. Default: yes.",

@@ -44,6 +44,7 @@ struct Options {
   bool dry_run = false;
   std::vector<unsigned> devices;   // of a dry run, 90 for sm_90; with none, the binary decides
   unsigned execution_budget = 60;  // seconds that a process of a dry run may spend in kernels; 0 for no limit
+  double timeout = 0;              // seconds that one launch may run; 0 for no limit
   bool full_command = false, full_stacks = false;
   bool ignore_program_status = false;
   std::string debug = "off";

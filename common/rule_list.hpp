@@ -51,7 +51,7 @@ inline constexpr RuleInfo rule_list[] = {
     {"copy-direction", "A copy's kind contradicts its pointers"},
     {"launch-limit", "A launch asks for more than the kernel or the device allows"},
     {"missing-shared-memory", "A kernel uses extern __shared__ memory and the launch gives none"},
-    {"dangling-pointer", "Freed device memory is used"},
+    {"dangling-pointer", "Freed device memory is used, or a graph copies host memory that is gone"},
     {"invalid-pointer", "A null or wild pointer is used"},
     {"invalid-free", "A double free, an interior pointer, or the wrong call for the memory"},
     {"device-fault", "A kernel faulted for another reason: which launch"},

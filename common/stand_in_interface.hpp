@@ -5,6 +5,7 @@
 // Each library has its own C++ runtime, so only plain data crosses this interface, and no exception does.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -33,6 +34,26 @@ struct Omission {
   std::string_view kernel;  // may be empty
   // Since this omission was last taken. Memory holds unreal results after a skipped launch.
   std::uint64_t skipped_launches = 0;
+  bool was_polling = false;  // one of them was given up while all its threads waited for a value
+};
+
+// A launch that has not finished. The texts and the frames last until the function that gave it is called again.
+struct UnfinishedLaunch {
+  struct Frame {
+    std::string_view function, file;
+    unsigned line = 0;
+  };
+  using Triple = std::array<std::uint32_t, 3>;
+
+  std::uint64_t number = 0;
+  std::string_view mangled_name, name;
+  Triple grid = {}, block = {};
+  std::uint64_t blocks_finished = 0;
+  bool polls = false;  // all its threads wait for a value to change
+  // Where one thread loops or waits. There is no frame until a block has run for long.
+  std::span<const Frame> stack;
+  Triple block_index = {}, thread_index = {};
+  std::string_view deadlock;  // why it can never finish
 };
 
 // No function here calls back into the session, so each may be called with the session's lock held.
@@ -56,6 +77,10 @@ struct StandIn {
   bool (*take_omission)(Omission& omission);
   // The launches that have executed to their end or to a fault since this was last asked, those of graphs included.
   std::uint64_t (*take_executed_launches)();
+  // The oldest launch that is executing, if any. One thread asks at a time.
+  bool (*oldest_launch)(UnfinishedLaunch& launch);
+  // The launch whose threads could never go on, after its context has failed with CUDA_ERROR_LAUNCH_TIMEOUT.
+  bool (*take_deadlock)(UnfinishedLaunch& launch);
 };
 
 inline constexpr const char* library_file = "libcuvet-stand-in.so";

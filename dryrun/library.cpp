@@ -5,6 +5,7 @@
 
 #include "dryrun/cublas/calls.hpp"
 #include "dryrun/device/execution.hpp"
+#include "dryrun/device/watchdog.hpp"
 #include "dryrun/redirect.hpp"
 #include "dryrun/runtime/runtime.hpp"
 
@@ -69,7 +70,9 @@ const StandIn* start(const Setup& given_setup) {
                                        call_cublas,
                                        redirect_runtime,
                                        take_omission,
-                                       take_executed_launches};
+                                       take_executed_launches,
+                                       oldest_launch,
+                                       take_deadlock};
   return &stand_in;
 }
 

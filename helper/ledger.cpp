@@ -154,6 +154,11 @@ void Ledger::finish(Mailbox::Ending ending, const std::vector<KernelRow>& kernel
     publish(id, failed ? last.at_exit.on_failure : last.at_exit.on_success);
     if (entry.written && last.count > 1) write(Update{name_of(id), last.count});
   }
+  if (standing_by_ && mailbox_.is_stalled && ending != Mailbox::Ending::exec) {
+    const FindingId id{static_cast<std::uint32_t>(entries_.size() + 1)};
+    draft(id, std::move(standing_by_->finding), std::move(standing_by_->pytest_current_test));
+    publish(id, Level::error);
+  }
   for (const KernelRow& row : kernels) write(row);
   sum_up(ending);
   write(summary_);

@@ -15,6 +15,9 @@ class Ledger {
 
   // Returns whether a suppression matches it.
   bool draft(FindingId id, BasicFinding<Places> finding, std::string pytest_current_test);
+  void stand_by(BasicFinding<Places> finding, std::string pytest_current_test) {
+    standing_by_ = {std::move(finding), std::move(pytest_current_test)};
+  }
   void set_tally(const message::SetTally& tally) { entries_.at(tally.id).spilled = tally; }
   // Returns whether it wrote an error.
   bool publish(FindingId id, Level level);
@@ -55,6 +58,7 @@ class Ledger {
   Policy policy_;
   Summary summary_;
   std::map<FindingId, Entry> entries_;
+  std::optional<Entry> standing_by_;
   std::map<GapId, Gap> gaps_;
   std::map<Level, std::uint64_t> written_;
 };

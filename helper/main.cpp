@@ -64,6 +64,11 @@ class Server {
         m.id, convert_stacks(m.finding, [this](const RawStack& stack) { return space_.find(stack); }),
         m.pytest_current_test);
   }
+  message::Done answer(const message::StandBy& m) {
+    ledger_.value().stand_by(convert_stacks(m.finding, [this](const RawStack& stack) { return space_.find(stack); }),
+                             m.pytest_current_test);
+    return {};
+  }
   message::Done answer(const message::SetTally& m) {
     ledger_.value().set_tally(m);
     return {};

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "session/host/heap_watch.hpp"
 #include "session/host/loaded_files.hpp"
 #include "session/host/symbols.hpp"
 
@@ -139,13 +140,17 @@ CUVET_EXPORT void* calloc(std::size_t nmemb, std::size_t size) noexcept {
 
 // A block is forgotten before it is freed: afterwards another thread may own its address.
 CUVET_EXPORT void free(void* ptr) noexcept {
+  if (has_watches.load(std::memory_order_relaxed)) end_watch(ptr, RETURN_ADDRESS_SLOT);
   forget(ptr);
   next().free(ptr);
 }
 
 CUVET_EXPORT void* realloc(void* ptr, std::size_t size) noexcept {
   forget(ptr);
-  return recorded(next().realloc(ptr, size), size, RETURN_ADDRESS_SLOT);
+  void* const block = next().realloc(ptr, size);
+  const bool has_moved = block != ptr && (block != nullptr || size == 0);
+  if (has_moved && has_watches.load(std::memory_order_relaxed)) end_watch(ptr, RETURN_ADDRESS_SLOT);
+  return recorded(block, size, RETURN_ADDRESS_SLOT);
 }
 
 CUVET_EXPORT void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {

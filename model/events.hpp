@@ -8,6 +8,7 @@
 
 #include "model/allocation.hpp"
 #include "model/failed_check.hpp"
+#include "model/host_watch.hpp"
 #include "model/kernel.hpp"
 #include "model/status.hpp"
 
@@ -116,10 +117,17 @@ struct Failure {
   std::string logged = {};  // the driver's reason for this failure, if it gave one
 };
 
+// The host memory at one end of a copy, as it was when a graph was given the copy. Both are null for any other.
+struct KeptHostMemory {
+  std::shared_ptr<HostWatch> watch = {};
+  std::shared_ptr<const Allocation> pinned = {};
+};
+
 // The call that put a node into a graph.
 struct Recording {
   StackId stack = StackId::none;
   Moment when = 0;
+  KeptHostMemory source = {}, target = {};
 };
 
 // A kernel node of a graph.
@@ -350,7 +358,8 @@ struct LastErrorFetched {
 };
 // A dry run did not execute a launch or a library's call, so the results that follow may be unreal.
 struct WorkSkipped {
-  bool is_library = false;  // a whole library cannot work, and cuvet will not see the calls that it refuses
+  bool is_library = false;   // a whole library cannot work, and cuvet will not see the calls that it refuses
+  bool was_polling = false;  // the launch was given up while all its threads waited
 };
 // The process is exiting. A program that gives up does not tidy up first.
 struct Exiting {

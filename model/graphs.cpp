@@ -59,7 +59,7 @@ std::vector<std::size_t> every_position(const auto& entries) {
 void Graphs::remember(std::size_t key, Recording recording) {
   constexpr std::size_t max_recordings = 100'000;
   if (recordings_.size() >= max_recordings) recordings_.clear();
-  recordings_[key] = recording;
+  recordings_[key] = std::move(recording);
 }
 
 void Graphs::record(const Launch& launch, Moment now) {
@@ -71,6 +71,13 @@ void Graphs::record(const Copy& copy, Moment now) { remember(key_of(copy), {copy
 Moment Graphs::recorded_when(const Launch& launch) const {
   const auto found = recordings_.find(key_of(*launch.kernel, launch.configuration, launch.arguments));
   return found != recordings_.end() ? found->second.when : 0;
+}
+
+void Graphs::keep_host_memory(const Copy& copy, KeptHostMemory source, KeptHostMemory target) {
+  const auto found = recordings_.find(key_of(copy));
+  if (found == recordings_.end()) return;
+  found->second.source = std::move(source);
+  found->second.target = std::move(target);
 }
 
 void Graphs::find_recordings(GraphContents& contents, StackId fallback) const {

@@ -16,6 +16,8 @@ class Graphs {
   void record(const Copy& copy, Moment now);
   // 0 if the launch is not on record.
   [[nodiscard]] Moment recorded_when(const Launch& launch) const;
+  // For the copy that has just been recorded.
+  void keep_host_memory(const Copy& copy, KeptHostMemory source, KeptHostMemory target);
 
   void instantiate(Handle executable, GraphContents contents, StackId stack);
   // The executable takes the contents of a graph of the same shape, and keeps its own node handles.

@@ -209,6 +209,14 @@ std::vector<Stream> Timeline::busy_streams() const {
   return result;
 }
 
+std::vector<Handle> Timeline::busy_contexts() const {
+  std::vector<Handle> result;
+  for (const auto& [handle, context] : contexts_) {
+    if (context.busy != 0) result.push_back(handle);
+  }
+  return result;
+}
+
 bool Timeline::is_busy(Handle context) const { return contexts_.contains(context) && contexts_.at(context).busy != 0; }
 
 bool Timeline::is_busy() const {

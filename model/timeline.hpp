@@ -15,6 +15,10 @@ class Timeline {
  public:
   PastLaunch& add(const Launch& launch);
   [[nodiscard]] Sequence now() const { return history_.newest(); }
+  // The history holds the launches from this one up to `now`.
+  [[nodiscard]] Sequence oldest() const { return history_.oldest(); }
+  [[nodiscard]] const PastLaunch& at(Sequence launch) const { return history_.at(launch); }
+  [[nodiscard]] PastLaunch& at(Sequence launch) { return history_.at(launch); }
   // The newest launch with the ticket; null if the history has none.
   [[nodiscard]] PastLaunch* find_ticket(std::uint64_t ticket);
   [[nodiscard]] Launch launch_of(const PastLaunch& past) const { return history_.launch_of(past); }
@@ -46,6 +50,7 @@ class Timeline {
   }
   [[nodiscard]] bool lost_unfinished(Handle context) const;
   [[nodiscard]] std::vector<Stream> busy_streams() const;
+  [[nodiscard]] std::vector<Handle> busy_contexts() const;
   [[nodiscard]] bool is_busy(Handle context) const;
   [[nodiscard]] bool is_busy() const;
   [[nodiscard]] bool is_marked() const { return is_marked_; }

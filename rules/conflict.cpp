@@ -102,6 +102,13 @@ class Touches {
       add({a.lowest, a.width, a.writes, a.strength, a.exact}, nullptr, &rehearsal, &a);
       if (a.highest != a.lowest) add({a.highest, a.width, a.writes, a.strength, a.exact}, nullptr, &rehearsal, &a);
     }
+    // If the first thread is idle, the work may begin anywhere after the pointer.
+    if (std::ranges::count(rehearsal.accesses, RehearsedAccess::Thread::first, &RehearsedAccess::thread) != 0) return;
+    for (const RehearsedAccess& a : rehearsal.accesses) {
+      if (!a.exact || !buffer_.holds(a.pointer)) continue;
+      accessed_.add({a.pointer, a.width});
+      if (a.writes) written_.add({a.pointer, a.width});
+    }
   }
 
   const UnorderedPair::Party& party_;

@@ -34,7 +34,7 @@ void Session::judge(const AnyLaunch& launch) {
 
 void Session::before(LaunchCall& call) {
   Launch& launch = call.launch;
-  if (!launch.recorded && !options_.light) markers_.prepare(launch.stream.context);
+  if (!launch.recorded && marks_launches()) markers_.prepare(launch.stream.context);
   call.kernel = kernel(handle_of(call.given.function), launch.stream.context, launch.call.stack);
   if (call.kernel == nullptr) return;
   launch.kernel = call.kernel.get();
@@ -72,7 +72,7 @@ void Session::after(const LaunchCall& call, int result) {
 }
 
 void Session::before(const GraphLaunch& launch) {
-  if (!options_.light) markers_.prepare(launch.stream.context);
+  if (marks_launches()) markers_.prepare(launch.stream.context);
   judge(launch);
   settle_guards(launch.stream.context);
   const Busy busy;
@@ -110,7 +110,7 @@ void Session::launch_refused(const Call& call, const Configuration& configuratio
 
 void Session::queued(const Stream& stream, Sequence launch) {
   if (launch == 0) return;
-  if (!options_.light) markers_.mark_launch(stream, launch);
+  if (marks_launches()) markers_.mark_launch(stream, launch);
   // Exit handlers run in reverse order, and the runtime's, which is in place by now, destroys the context.
   if (waits_at_exit_ || waits_at_exit_.exchange(true)) return;
   std::atexit([] {

@@ -1,6 +1,8 @@
 #include "session/process_world.hpp"
 
 #include "session/host/heap.hpp"
+#include "session/host/heap_watch.hpp"
+#include "session/host/local_watch.hpp"
 #include "session/startup.hpp"
 
 namespace cuvet {
@@ -14,6 +16,11 @@ Mapping ProcessWorld::mapping(Address address) {
   if (heap::find(address, true)) return Mapping::host;  // spares reading the whole map
   if (!map_) map_.emplace();
   return map_->at(address);
+}
+
+std::shared_ptr<HostWatch> ProcessWorld::watch_host(Address address, StackId running) {
+  std::shared_ptr<HostWatch> block = heap::watch(address, stacks_);
+  return block != nullptr ? block : watch_local(address, running, stacks_, objects_);
 }
 
 bool ProcessWorld::host_reaches_managed() {

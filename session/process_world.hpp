@@ -14,9 +14,10 @@ namespace cuvet {
 // answers are at hand; only the details of a finding are still asked for.
 class ProcessWorld final : public World {
  public:
-  ProcessWorld(Remote& remote, Kernels& kernels, CallSites& call_sites, HostObjects& objects, GuardZones& guards,
-               Markers& markers)
+  ProcessWorld(Remote& remote, Stacks& stacks, Kernels& kernels, CallSites& call_sites, HostObjects& objects,
+               GuardZones& guards, Markers& markers)
       : remote_(remote),
+        stacks_(stacks),
         kernels_(kernels),
         call_sites_(call_sites),
         objects_(objects),
@@ -39,6 +40,7 @@ class ProcessWorld final : public World {
   std::optional<HostObject> host_object(Address address, StackId running, bool confirm) override {
     return objects_.find(address, running, confirm);
   }
+  std::shared_ptr<HostWatch> watch_host(Address address, StackId running) override;
   Signature layout_of(Address global) override { return remote_.ask(message::ReadLayout{global}); }
   bool may_assert(const Kernel& kernel) override { return kernels_.may_assert(kernel); }
   Rehearsal rehearse(const Kernel& kernel, const LaunchInput& input) override {
@@ -51,6 +53,7 @@ class ProcessWorld final : public World {
   KernelFacts read_facts(const Kernel& kernel, StackId launch) override { return kernels_.read_facts(kernel, launch); }
 
   Remote& remote_;
+  Stacks& stacks_;
   Kernels& kernels_;
   CallSites& call_sites_;
   HostObjects& objects_;

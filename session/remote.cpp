@@ -103,6 +103,12 @@ FindingId Remote::draft(const Finding& finding) {
   return id;
 }
 
+void Remote::stand_by(const Finding& finding) {
+  auto with_addresses = convert_stacks(finding, [this](StackId stack) { return stacks_.frames(stack); });
+  const std::lock_guard lock(mutex_);
+  queue(message::StandBy{std::move(with_addresses), std::string(environment_value("PYTEST_CURRENT_TEST"))});
+}
+
 message::SetTally& Remote::spilled(FindingId id) {
   return spilled_.try_emplace(id, message::SetTally{id}).first->second;
 }

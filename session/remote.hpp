@@ -51,6 +51,8 @@ class Remote final : public Sink {
   Level reported_level(FindingId id, Level level) override;
   GapId gap(const Gap& gap) override;
   void count(GapId id) override;
+  // As message::StandBy.
+  void stand_by(const Finding& finding);
   void unmodelled(std::string_view call);
   void end_test(std::string name) { ask(message::EndTest{std::move(name)}); }
 

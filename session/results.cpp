@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "session/device/driver_log.hpp"
+#include "session/device/stand_in.hpp"
 #include "session/session.hpp"
 
 namespace cuvet {
@@ -21,8 +22,11 @@ void Session::failed(const Call& call, int result, Failure::Caller caller, Handl
   }
   const std::vector<event::StreamReached> progress =
       status::is_sticky(result) ? markers_.progress(failure.context) : std::vector<event::StreamReached>();
+  const std::optional<ExecutingLaunch> deadlock =
+      options_.dry_run && result == status::launch_timeout ? take_deadlocked_launch() : std::nullopt;
   locked([&] {
     for (const event::StreamReached& reached : progress) checker_.on(reached, this_thread.state);
+    if (deadlock) checker_.on(event::Deadlocked{*deadlock}, this_thread.state);
     checker_.on(failure, this_thread.state);
   });
 }

@@ -10,6 +10,7 @@
 #include "session/device/stand_in.hpp"
 #include "session/host/crashes.hpp"
 #include "session/host/heap.hpp"
+#include "session/host/heap_watch.hpp"
 #include "session/startup.hpp"
 
 namespace cuvet {
@@ -59,6 +60,7 @@ void Session::give_up(std::string_view why) {
 void Session::after_fork_in_child() {
   current_ = nullptr;
   this_thread.counts = nullptr;
+  heap::has_watches = false;
   if (phase == Phase::starting) phase = Phase::started;
 }
 
@@ -70,6 +72,9 @@ void Session::finish(Ending ending) {
     if (session->options_.dry_run) report_dry_run(*session);
     session->locked([&] {
       if (current() == nullptr) return;
+      // A program that ends well was not stuck, unless a signal's handler ends it from inside its wait.
+      if (ending == Ending::halted || (ending == Ending::succeeded && this_thread.driver_depth == 0))
+        session->remote_.mailbox().is_stalled = false;
       // A program that gives up does not tidy up first.
       session->checker_.on(event::Exiting{ending == Ending::succeeded}, this_thread.state);
       session->remote_.ask(message::Finish{ending == Ending::failed, session->checker_.kernel_table()});

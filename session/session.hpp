@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "checker/checker.hpp"
+#include "session/blocking_calls.hpp"
 #include "session/host/other_tools.hpp"
 #include "session/instrumented/instrumentation.hpp"
 #include "session/process_world.hpp"
@@ -144,13 +145,33 @@ class Session final : private Instrumentation::Services {
 
   // Waits and captures: waits.cpp.
 
-  // Whether event::Waiting and `waited` need the call's stack.
-  [[nodiscard]] bool watches_waits() const { return options_.thorough; }
   // A wait has succeeded, so the context may be idle.
   void waited(const Call& call, Handle context) { inspect_guards(context, call.stack); }
   void capture_begun() { ++captures_; }
   void capture_ended() { --captures_; }
   [[nodiscard]] bool is_capturing(const Stream& stream) const;
+
+  // Hangs: hangs.cpp.
+
+  // Whether a marker follows each launch. Only then is the stack of a wait needed.
+  [[nodiscard]] bool marks_launches() const { return !options_.light || options_.timeout > 0; }
+  // The stream has just been given work other than a launch that may take long.
+  void held_up(const Stream& stream);
+
+  // While one lives, the thread is in a call that may wait for the device.
+  class Blocking {
+   public:
+    Blocking(Session& session, const Call& call);
+    Blocking(const Blocking&) = delete;
+    Blocking& operator=(const Blocking&) = delete;
+    ~Blocking();
+
+    bool is_not_ready = false;  // the call was a query, and gave that
+
+   private:
+    Session& session_;
+    BlockingCalls::Id id_ = 0;
+  };
 
  private:
   // While one lives, a signal handler on this thread passes cuvet by.
@@ -211,6 +232,12 @@ class Session final : private Instrumentation::Services {
   void settle_guards(Handle context);
   [[nodiscard]] bool is_idle(Handle context);
 
+  void start_watcher();
+  // These run on the watcher's thread.
+  void watch();
+  bool look_for_hang();
+  bool may_be_running(const Stream& stream);
+
   static inline std::atomic<Session*> current_;
 
   const Options& options_;
@@ -221,6 +248,9 @@ class Session final : private Instrumentation::Services {
   std::atomic<std::size_t> counting_threads_ = 0;
   std::atomic<int> captures_ = 0;  // begun and not known to have ended
   std::atomic<bool> waits_at_exit_ = false;
+  std::atomic<bool> has_watcher_ = false;
+  double watched_seconds_ = 0;  // these two are the watcher's
+  Sequence launches_watched_ = 0;
 
   // Each of these has a lock of its own.
   Stacks stacks_;
@@ -230,10 +260,11 @@ class Session final : private Instrumentation::Services {
   HostObjects objects_{remote_, stacks_};
   GuardZones guards_;
   Markers markers_;
+  BlockingCalls blocking_calls_{remote_.mailbox().is_stalled};
   Instrumentation instrumentation_{*this, options_, remote_, guards_};
 
   std::mutex mutex_;  // for the rest
-  ProcessWorld world_{remote_, kernels_, call_sites_, objects_, guards_, markers_};
+  ProcessWorld world_{remote_, stacks_, kernels_, call_sites_, objects_, guards_, markers_};
   Checker checker_{options_, world_, remote_};
   struct GuardLooks {
     Sequence seen_until = 0;

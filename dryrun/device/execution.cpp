@@ -1,6 +1,5 @@
 #include "dryrun/device/execution.hpp"
 
-#include "common/process.hpp"
 #include "dryrun/device/node_updates.hpp"
 #include "dryrun/device/processor.hpp"
 #include "dryrun/device/watchdog.hpp"
@@ -27,18 +26,6 @@ void skip_over_budget(const KernelLaunch& launch) {
        "use a smaller input, or raise --execution-budget");
 }
 
-// A GPU would never finish the launch. Here it fails as it does on a GPU with a watchdog.
-void report_deadlock(const KernelLaunch& launch, const Outcome& outcome) {
-  std::string place;
-  for (const auto& frame : outcome.stack) {
-    if (!frame.file.empty())
-      place += text("{}{}:{}", place.empty() ? " at " : ", from ", base_name(frame.file), frame.line);
-  }
-  say(printable(text("kernel `{}` can never finish: thread {} of block {}{} {}", readable_name(launch.name),
-                     describe(outcome.thread), describe(outcome.block), place, outcome.message)));
-  throw Error{CUDA_ERROR_LAUNCH_TIMEOUT};
-}
-
 void execute_launch(const KernelLaunch& launch, Task& task) {
   if (is_over_budget()) return skip_over_budget(launch);
   const auto kernel = launch.program != nullptr ? launch.program->kernel(launch.name) : nullptr;
@@ -50,10 +37,15 @@ void execute_launch(const KernelLaunch& launch, Task& task) {
   WatchedLaunch watched(launch, task, kernel->may_wait);
   const Outcome outcome = run_kernel(*kernel, launch, *task.context, watched.control);
   if (outcome.status != Status::cancelled && outcome.status != Status::unsupported) ++untaken_launches;
-  if (outcome.status == Status::deadlock) report_deadlock(launch, outcome);
+  // A GPU would never finish the launch. Here it fails as it does on a GPU with a watchdog.
+  if (outcome.status == Status::deadlock) {
+    keep_deadlock(watched, outcome);
+    throw Error{CUDA_ERROR_LAUNCH_TIMEOUT};
+  }
   if (is_fault(outcome.status)) throw Error{static_cast<CUresult>(outcome.status)};
   // A launch is also cancelled when another one of its context faults.
   if (outcome.status == Status::finished || task.context->fault != CUDA_SUCCESS) return;
+  if (outcome.status == Status::cancelled && watched.loop && watched.loop->polls) note_polling_was_given_up();
   outcome.status == Status::cancelled ? skip_over_budget(launch) : skip_for_lack_of(launch, outcome.message);
 }
 

@@ -18,7 +18,7 @@ struct Omissions {
   std::deque<Launches::iterator> untaken;
 };
 
-std::atomic<bool> any_untaken, any_skipped;
+std::atomic<bool> any_untaken, any_skipped, gave_up_polling;
 
 }  // namespace
 
@@ -33,6 +33,8 @@ void omit(std::string what, std::string remedy, std::string kernel, std::uint64_
   any_untaken = !all.untaken.empty();
 }
 
+void note_polling_was_given_up() { gave_up_polling = true; }
+
 bool take_omission(Omission& omission) {
   if (!any_untaken || is_forked_child()) return false;
   auto& all = immortal<Omissions>();
@@ -40,6 +42,7 @@ bool take_omission(Omission& omission) {
   if (all.untaken.empty()) return false;
   auto& [texts, launches] = *all.untaken.front();
   omission = {texts[0], texts[1], texts[2], std::exchange(launches, 0)};
+  omission.was_polling = omission.skipped_launches != 0 && gave_up_polling.exchange(false);
   all.untaken.pop_front();
   any_untaken = !all.untaken.empty();
   return true;

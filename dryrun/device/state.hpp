@@ -82,6 +82,8 @@ constexpr Bytes round_up(Bytes size, Bytes unit) { return (size + unit - 1) / un
 
 // The omissions have a lock of their own.
 void omit(std::string what, std::string remedy = {}, std::string kernel = {}, std::uint64_t skipped_launches = 0);
+// For the next skipped launch that is taken.
+void note_polling_was_given_up();
 bool take_omission(Omission& omission);
 bool has_skipped_a_launch();
 

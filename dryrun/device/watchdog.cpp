@@ -3,6 +3,8 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
+#include <deque>
+
 #include "common/process.hpp"
 
 namespace cuvet::dryrun {
@@ -22,6 +24,47 @@ struct Watchdog {
   Clock::time_point busy_since;
   bool has_thread = false;
   bool shows_line = false;
+};
+
+// What an UnfinishedLaunch points into.
+class LaunchDescription {
+ public:
+  LaunchDescription(const WatchedLaunch& watched, const std::optional<ptx::execute::Outcome>& place)
+      : place_(place.value_or(ptx::execute::Outcome())),
+        mangled_name_(watched.launch.name),
+        name_(readable_name(mangled_name_)) {
+    for (ptx::execute::SourceFrame& frame : place_.stack) {
+      frame.function = readable_name(frame.function);
+      frames_.push_back({frame.function, frame.file, frame.line});
+    }
+    const auto triple = [](const Dim3& d) { return UnfinishedLaunch::Triple{d.x, d.y, d.z}; };
+    launch = {watched.task.number,
+              mangled_name_,
+              name_,
+              triple(watched.launch.shape.grid),
+              triple(watched.launch.shape.block),
+              watched.control.blocks_finished,
+              place_.polls,
+              frames_,
+              triple(place_.block),
+              triple(place_.thread),
+              place_.message};
+  }
+  LaunchDescription(const LaunchDescription&) = delete;
+  LaunchDescription& operator=(const LaunchDescription&) = delete;
+
+  UnfinishedLaunch launch;
+
+ private:
+  ptx::execute::Outcome place_;
+  std::string mangled_name_, name_;
+  std::vector<UnfinishedLaunch::Frame> frames_;
+};
+
+struct Descriptions {
+  std::optional<LaunchDescription> oldest;
+  std::deque<LaunchDescription> deadlocks;  // each has ruined a context, so there are few
+  std::size_t deadlocks_taken = 0;
 };
 
 void show_progress(Watchdog& watchdog) {
@@ -59,6 +102,14 @@ WatchedLaunch::WatchedLaunch(const KernelLaunch& watched, Task& its_task, bool m
     const std::lock_guard lock(device_mutex());
     step_aside(task);
   };
+  // Of the blocks that go round a loop, the lowest is the one that the others may be waiting for.
+  control.on_looping = [this](ptx::execute::Outcome place) {
+    const std::lock_guard lock(device_mutex());
+    const auto position = [](const Dim3& d) { return std::tuple(d.z, d.y, d.x); };
+    const std::uint64_t finished = control.blocks_finished;
+    if (std::exchange(blocks_at_loop, finished) != finished || !loop || position(place.block) <= position(loop->block))
+      loop = std::move(place);
+  };
   auto& watchdog = immortal<Watchdog>();
   if (!watchdog.has_thread) start_thread(watch);
   watchdog.has_thread = true;
@@ -71,6 +122,26 @@ WatchedLaunch::~WatchedLaunch() {
   std::erase(watchdog.running, this);
   if (watchdog.running.empty()) watchdog.spent += Clock::now() - watchdog.busy_since;
   if (std::exchange(watchdog.shows_line, false)) write_to_stderr("\r\33[K");
+}
+
+bool oldest_launch(UnfinishedLaunch& launch) {
+  const std::lock_guard lock(device_mutex());
+  const std::vector<WatchedLaunch*>& running = immortal<Watchdog>().running;
+  if (running.empty()) return false;
+  launch = immortal<Descriptions>().oldest.emplace(*running.front(), running.front()->loop).launch;
+  return true;
+}
+
+void keep_deadlock(const WatchedLaunch& launch, const ptx::execute::Outcome& outcome) {
+  immortal<Descriptions>().deadlocks.emplace_back(launch, outcome);
+}
+
+bool take_deadlock(UnfinishedLaunch& launch) {
+  const std::lock_guard lock(device_mutex());
+  auto& all = immortal<Descriptions>();
+  if (all.deadlocks_taken == all.deadlocks.size()) return false;
+  launch = all.deadlocks[all.deadlocks_taken++].launch;
+  return true;
 }
 
 bool is_over_budget() {

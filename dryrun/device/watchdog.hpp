@@ -18,7 +18,15 @@ struct WatchedLaunch {
   const bool can_wait;
   const Clock::time_point began = Clock::now();
   ptx::execute::Control control;
+
+  std::optional<ptx::execute::Outcome> loop;  // where it was last seen to go round
+  std::uint64_t blocks_at_loop = 0;
 };
+
+// As in StandIn.
+bool oldest_launch(UnfinishedLaunch& launch);
+bool take_deadlock(UnfinishedLaunch& launch);
+void keep_deadlock(const WatchedLaunch& launch, const ptx::execute::Outcome& outcome);
 
 bool is_over_budget();
 

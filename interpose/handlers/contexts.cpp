@@ -25,28 +25,34 @@ void initialise(Intercepted& hook) {
     cupti::start(hook.session());
 }
 
+// Loading code and destroying a context wait for the kernels that are running.
+int forward_blocking(Intercepted& hook) {
+  const Session::Blocking blocking(hook.session(), hook.call());
+  return hook.forward();
+}
+
 template <class Module, class Source, Image (*read)(Source)>
 void load_module(Intercepted& hook, const Module* module, Source source) {
-  if (hook.forward() == CUDA_SUCCESS) hook.session().module_loaded(handle_of(*module), read(source));
+  if (forward_blocking(hook) == CUDA_SUCCESS) hook.session().module_loaded(handle_of(*module), read(source));
 }
 
 void module_of_library(Intercepted& hook, const CUmodule* module, Handle library) {
-  if (hook.forward() == CUDA_SUCCESS) hook.session().module_of_library(handle_of(*module), library);
+  if (forward_blocking(hook) == CUDA_SUCCESS) hook.session().module_of_library(handle_of(*module), library);
 }
 
 void function_of_kernel(Intercepted& hook, const CUfunction* function, CUkernel kernel) {
-  if (hook.forward() == CUDA_SUCCESS) hook.session().function_of_kernel(*function, kernel);
+  if (forward_blocking(hook) == CUDA_SUCCESS) hook.session().function_of_kernel(*function, kernel);
 }
 
 // Only a function with a handler is hooked for a runtime, whose failures in this one must be seen.
 void watch_result(Intercepted& /*hook*/) {}
 
 void unload_module(Intercepted& hook, Handle module) {
-  if (hook.forward() == CUDA_SUCCESS) hook.session().destroyed(hook.call(), module);
+  if (forward_blocking(hook) == CUDA_SUCCESS) hook.session().destroyed(hook.call(), module);
 }
 
 void destroy_context(Intercepted& hook, Handle context) {
-  if (hook.forward() != CUDA_SUCCESS || context == Handle::none) return;
+  if (forward_blocking(hook) != CUDA_SUCCESS || context == Handle::none) return;
   handles().stream_contexts.erase_value(context);
   handles().event_contexts.erase_value(context);
   hook.session().destroyed(hook.call(), context);

@@ -166,9 +166,14 @@ void transfer(Intercepted& hook, std::span<Copy> copies, bool is_node) {
     copy.asynchronous = hook.takes_stream();
     copy.recorded = recorded;
   }
+  const Session::Blocking blocking(session, call);
   const Session::CopiesBegun begun = session.before(copies);
   if (begun.must_fail) hook.answer(CUDA_ERROR_INVALID_VALUE);
   session.after(copies, hook.forward(), begun.began);
+  constexpr Bytes long_copy = 16 << 20;
+  if (hook.forward() == CUDA_SUCCESS && hook.takes_stream() && !recorded &&
+      std::ranges::any_of(copies, [](const Copy& copy) { return copy.from && copy.extent(copy.to) >= long_copy; }))
+    session.held_up(stream);
 }
 
 }  // namespace cuvet

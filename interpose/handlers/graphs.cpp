@@ -165,6 +165,7 @@ void launch_graph(Intercepted& hook, Handle executable) {
   Session& session = hook.session();
   const GraphLaunch graph{hook.call(), executable, hook.stream()};
   if (session.is_capturing(graph.stream)) return;
+  const Session::Blocking blocking(session, graph.call);
   session.before(graph);
   session.after(graph, hook.forward());
 }

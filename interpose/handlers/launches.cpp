@@ -81,6 +81,7 @@ abi::Ticket launch(Intercepted& hook, LaunchCall call, const std::function<void(
   using Clock = std::chrono::steady_clock;
   Session& session = hook.session();
   this_thread.runtime.reached_driver = true;
+  const Session::Blocking blocking(session, call.launch.call);
   session.before(call);
 
   if (call.replacement) replace({call.replacement->function, call.replacement->parameters.data()});

@@ -117,6 +117,7 @@ template <bool waits_for_device>
 void release(Intercepted& hook, Address start) {
   Session& session = hook.session();
   const Call call = hook.call();
+  const Session::Blocking blocking(session, call);
   if (const std::optional<int> result = session.free_guarded(call, start, waits_for_device)) hook.answer(*result);
   session.tell(event::Freeing{call, start, hook.takes_stream() ? std::optional(hook.stream()) : std::nullopt});
   if (hook.forward() != CUDA_SUCCESS) session.tell(event::FreeRefused{call, start, hook.forward()});

@@ -9,9 +9,11 @@ namespace {
 template <class Finished>
 void wait_for(Intercepted& hook, Handle context, Finished finished) {
   Session& session = hook.session();
-  const Call call = session.watches_waits() ? hook.call() : hook.call_without_stack();
+  const Call call = session.marks_launches() ? hook.call() : hook.call_without_stack();
   const Sequence began = session.tell(event::Waiting{call});
   hook.context = context;
+  Session::Blocking blocking(session, call);
+  blocking.is_not_ready = hook.forward() == CUDA_ERROR_NOT_READY;
   if (hook.forward() != CUDA_SUCCESS) return;
   session.tell(finished(began));
   session.waited(call, context);
@@ -55,6 +57,14 @@ void signal_progress(Intercepted& hook) {
     hook.session().tell(event::StreamSignals{*stream, runs_host_function});
 }
 
+// The time of a later launch does not begin while the stream does this.
+template <void (*handle)(Intercepted&)>
+void hold_up(Intercepted& hook) {
+  handle(hook);
+  if (const std::optional<Stream> stream = running_stream(hook); stream && hook.forward() == CUDA_SUCCESS)
+    hook.session().held_up(*stream);
+}
+
 void order_after_unknown(Intercepted& hook) {
   if (const std::optional<Stream> stream = running_stream(hook))
     hook.session().tell(event::StreamWaitsForUnknown{*stream});
@@ -66,22 +76,24 @@ void write_value(Intercepted& hook, Unused, Address place) {
 }
 
 void operate_on_memory(Intercepted& hook, Unused, unsigned count, const CUstreamBatchMemOpParams* operations) {
+  bool waits = false;
   for (const CUstreamBatchMemOpParams& op : std::span(operations, operations != nullptr ? count : 0)) {
     if (op.operation == CU_STREAM_MEM_OP_WRITE_VALUE_32 || op.operation == CU_STREAM_MEM_OP_WRITE_VALUE_64) {
       write_value(hook, {}, Address{op.writeValue.address});
     } else if (op.operation == CU_STREAM_MEM_OP_WAIT_VALUE_32 || op.operation == CU_STREAM_MEM_OP_WAIT_VALUE_64) {
-      order_after_unknown(hook);
+      waits = true;
     } else if (op.operation != CU_STREAM_MEM_OP_BARRIER && op.operation != CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES) {
       hook.session().unmodelled(hook.entry().traits.name);
     }
   }
+  if (waits) hold_up<order_after_unknown>(hook);
 }
 
 // Another process may record an interprocess event, or wait for it and then tell this one.
 void order_after_event(Intercepted& hook, Unused, CUevent event) {
   if (const std::optional<Stream> stream = running_stream(hook))
     hook.session().tell(event::StreamWaits{*stream, handle_of(event)});
-  if (handles().interprocess_events.find(event)) order_after_unknown(hook);
+  if (handles().interprocess_events.find(event)) hold_up<order_after_unknown>(hook);
 }
 
 void record_event(Intercepted& hook, CUevent event) {
@@ -156,11 +168,11 @@ constexpr HandlerRow stream_rows[] = {
     row<PFN_cuStreamWaitEvent_v3020, order_after_event>("cuStreamWaitEvent"),
     row<PFN_cuCtxWaitEvent_v12050, order_context_after_event>("cuCtxWaitEvent"),
     row<PFN_cuGreenCtxWaitEvent_v12040, order_green_after_event>("cuGreenCtxWaitEvent"),
-    row<PFN_cuStreamWaitValue32_v8000, order_after_unknown>("cuStreamWaitValue32"),
-    row<PFN_cuStreamWaitValue32_v11070, order_after_unknown>("cuStreamWaitValue32_v2"),
-    row<PFN_cuStreamWaitValue64_v9000, order_after_unknown>("cuStreamWaitValue64"),
-    row<PFN_cuStreamWaitValue64_v11070, order_after_unknown>("cuStreamWaitValue64_v2"),
-    row<PFN_cuWaitExternalSemaphoresAsync_v10000, order_after_unknown>("cuWaitExternalSemaphoresAsync"),
+    row<PFN_cuStreamWaitValue32_v8000, hold_up<order_after_unknown>>("cuStreamWaitValue32"),
+    row<PFN_cuStreamWaitValue32_v11070, hold_up<order_after_unknown>>("cuStreamWaitValue32_v2"),
+    row<PFN_cuStreamWaitValue64_v9000, hold_up<order_after_unknown>>("cuStreamWaitValue64"),
+    row<PFN_cuStreamWaitValue64_v11070, hold_up<order_after_unknown>>("cuStreamWaitValue64_v2"),
+    row<PFN_cuWaitExternalSemaphoresAsync_v10000, hold_up<order_after_unknown>>("cuWaitExternalSemaphoresAsync"),
     row<PFN_cuStreamWriteValue32_v8000, write_value>("cuStreamWriteValue32"),
     row<PFN_cuStreamWriteValue32_v11070, write_value>("cuStreamWriteValue32_v2"),
     row<PFN_cuStreamWriteValue64_v9000, write_value>("cuStreamWriteValue64"),
@@ -168,8 +180,8 @@ constexpr HandlerRow stream_rows[] = {
     row<PFN_cuStreamBatchMemOp_v8000, operate_on_memory>("cuStreamBatchMemOp"),
     row<PFN_cuStreamBatchMemOp_v11070, operate_on_memory>("cuStreamBatchMemOp_v2"),
     row<PFN_cuSignalExternalSemaphoresAsync_v10000, signal_progress<false>>("cuSignalExternalSemaphoresAsync"),
-    row<PFN_cuLaunchHostFunc_v10000, signal_progress<true>>("cuLaunchHostFunc"),
-    row<PFN_cuStreamAddCallback_v5000, signal_progress<true>>("cuStreamAddCallback"),
+    row<PFN_cuLaunchHostFunc_v10000, hold_up<signal_progress<true>>>("cuLaunchHostFunc"),
+    row<PFN_cuStreamAddCallback_v5000, hold_up<signal_progress<true>>>("cuStreamAddCallback"),
     row<PFN_cuEventRecord_v2000, record_event>("cuEventRecord"),
     row<PFN_cuEventRecordWithFlags_v11010, record_event>("cuEventRecordWithFlags"),
     row<PFN_cuCtxRecordEvent_v12050, record_context_event>("cuCtxRecordEvent"),

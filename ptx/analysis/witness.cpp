@@ -8,15 +8,15 @@ class WitnessSearch {
   using Position = RehearsedThread::Position;
 
   WitnessSearch(const RehearsedLaunch& launch, const Position& last, const SoughtAccess& sought)
-      : launch_(launch), last_(last), sought_(sought) {}
+      : launch_(launch), last_(last), sought_(sought), first_(first_with_work()) {}
 
   [[nodiscard]] Rehearsal run() const {
-    Rehearsal found = accesses({}, sought_.start, sought_.size);
+    Rehearsal found = accesses(first_, sought_.start, sought_.size);
     if (found.accesses.empty()) found = around(sought_.start + (sought_.size - 1));
     if (!found.accesses.empty()) return found;
 
     // In a loop that strides over the grid, each thread is as far from the first one in every turn.
-    const Rehearsal before = accesses({}, sought_.buffer, sought_.start - sought_.buffer);
+    const Rehearsal before = accesses(first_, sought_.buffer, sought_.start - sought_.buffer);
     const auto nearest = std::ranges::max_element(before.accesses, {}, &RehearsedAccess::highest);
     if (nearest == before.accesses.end() || nearest->highest == nearest->lowest) return {};
     return around(nearest->lowest + (sought_.start - nearest->highest));
@@ -31,6 +31,23 @@ class WitnessSearch {
     return log.take();
   }
 
+  // The threads of a stencil's rim are idle. This bisects each axis, from the middle of the grid towards its start.
+  [[nodiscard]] Position first_with_work() const {
+    const auto has_work = [this](const Position& position) {
+      return begins_by(position, sought_.buffer + sought_.buffer_size);
+    };
+    Position found{last_[0] / 2, last_[1] / 2, last_[2] / 2};
+    if (has_work({}) || !has_work(found)) return {};
+    for (std::size_t axis = 0; axis < found.size(); ++axis) {
+      for (std::uint64_t lowest = 0; lowest < found[axis];) {
+        Position middle = found;
+        middle[axis] = lowest + (found[axis] - lowest) / 2;
+        has_work(middle) ? found[axis] = middle[axis] : lowest = middle[axis] + 1;
+      }
+    }
+    return found;
+  }
+
   // A thread that leaves the buffer alone is taken to lie past the end of the work.
   [[nodiscard]] bool begins_by(const Position& position, Address target) const {
     return std::ranges::any_of(accesses(position, sought_.buffer, sought_.buffer_size).accesses,
@@ -39,7 +56,7 @@ class WitnessSearch {
 
   // Bisects for the last thread that begins no later than `target`, and tries it and the ones before it.
   [[nodiscard]] Rehearsal around(Address target) const {
-    Position found{};
+    Position found = first_;
     for (std::size_t axis = found.size(); axis-- > 0;) {
       for (std::uint64_t beyond = last_[axis] + 1; beyond - found[axis] > 1;) {
         Position middle = found;
@@ -57,6 +74,7 @@ class WitnessSearch {
   const RehearsedLaunch& launch_;
   const Position& last_;
   const SoughtAccess& sought_;
+  const Position first_;
 };
 
 }  // namespace

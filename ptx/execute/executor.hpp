@@ -64,6 +64,8 @@ struct Variable {
   std::uint64_t address = 0;
 };
 
+struct Outcome;
+
 // Set by any thread, read by a running launch; and the reverse.
 struct Control {
   std::atomic<bool> cancel = false;  // ends the launch within about a millisecond
@@ -71,6 +73,8 @@ struct Control {
   std::atomic<std::uint64_t> thread_instructions = 0;
   // Called at most once, from any thread, when the whole launch has polled for long and seen nothing change.
   std::function<void()> on_waiting;
+  // Called now and then, from any thread, with the outermost loop that a long-running block has been going round.
+  std::function<void(Outcome)> on_looping;
 };
 
 // The caller has checked the shape against the device's limits.
@@ -119,6 +123,7 @@ struct Outcome {
   Dim3 block = {0, 0, 0};
   Dim3 thread = {0, 0, 0};
   std::optional<std::uint64_t> address;  // of a bad access
+  bool polls = false;                    // of a loop: it sees the same values in each turn
 };
 
 struct Image;

@@ -26,6 +26,8 @@ constexpr u64 polling_before_waiting = 200'000;
 constexpr u64 polling_between_naps = 10'000;
 // Work between updates of the counters that all host threads share.
 constexpr u64 work_between_reports = 20'000;
+// Work with no block finished between two looks at where the lowest block loops.
+constexpr u64 work_between_loop_reports = u64{1} << 20;
 
 unsigned usable_cores() {
   cpu_set_t cores;
@@ -95,12 +97,15 @@ class Worker {
   bool run_round();
   void wait(u64 work);
   void report();
+  void report_loop();
 
   Scheduler& scheduler_;
   MappingCache mappings_;
   std::vector<std::unique_ptr<ThreadBlock>> resident_, spare_;
   u64 work_ = 0;  // warp instructions so far
   u64 work_at_last_finish_ = 0, work_limit_ = work_before_more_blocks;
+  u64 work_at_loop_report_ = 0;
+  bool has_forgotten_old_loops_ = false;
 
   // Since the last report.
   u64 work_at_report_ = 0, blocks_finished_ = 0, thread_instructions_ = 0;
@@ -147,7 +152,8 @@ bool Worker::run_round() {
       block = nullptr;
     } else if (progress == Progress::finished) {
       ++blocks_finished_;
-      work_at_last_finish_ = work_;
+      work_at_last_finish_ = work_at_loop_report_ = work_;
+      has_forgotten_old_loops_ = false;
       spare_.push_back(std::move(block));
     }
   }
@@ -161,6 +167,16 @@ void Worker::report() {
   scheduler_.finished_ += blocks_finished_;
   scheduler_.control_.blocks_finished += std::exchange(blocks_finished_, 0);
   scheduler_.control_.thread_instructions += std::exchange(thread_instructions_, 0);
+}
+
+// The first look only forgets the loops that the block went through on its way.
+void Worker::report_loop() {
+  work_at_loop_report_ = work_;
+  if (resident_.empty() || !scheduler_.control_.on_looping) return;
+  std::optional<Outcome> loop = resident_.front()->take_loop();
+  if (!std::exchange(has_forgotten_old_loops_, true) || !loop) return;
+  report();
+  scheduler_.control_.on_looping(std::move(*loop));
 }
 
 // A loop that computes while it watches a flag looks like waiting too, so naps take only a part of the time.
@@ -186,6 +202,7 @@ void Worker::run(bool may_start_threads) {
     } else if (scheduler_.grid_.image.polls) {
       ++scheduler_.epoch_;
     }
+    if (work_ - work_at_loop_report_ > work_between_loop_reports) report_loop();
     if (may_start_threads && work_ > work_before_threads) {
       may_start_threads = false;
       scheduler_.start_threads();

@@ -147,7 +147,10 @@ class Warp {
   // Reserves `size` bytes of a lane's stack, and gives their local address. `alignment` is a power of two.
   u64 push(unsigned lane, u64 size, u64 alignment);
 
-  [[nodiscard]] Outcome outcome(const Fault& fault, const Op& op) const;
+  // `depth` is that of the calls around `op`, if the lane has made further ones since.
+  [[nodiscard]] Outcome outcome(const Fault& fault, const Op& op, std::size_t depth = ~std::size_t{0}) const;
+  // The outermost loop that it has gone round since this was last asked.
+  std::optional<Outcome> take_loop();
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
   [[nodiscard]] const Op& current() const { return *current_; }
 
@@ -175,6 +178,14 @@ class Warp {
     std::vector<u64> saved_registers;
   };
 
+  // A backward branch. Of one function's, the last closes the outermost loop.
+  struct Loop {
+    const Op* branch = nullptr;
+    u32 depth = ~u32{0};
+    Lanes lanes = 0;
+    bool polls = false;
+  };
+
   void add(Group group);
   std::optional<Group> take_next();
   void run(Group group);
@@ -198,6 +209,7 @@ class Warp {
   s64 slice_ = 0;     // instructions left in this turn
   u32 patience_ = 0;  // what a group may still spend in loops before the warp's other groups get a turn
   bool has_arrived_ = false;
+  Loop loop_;
   std::vector<CallStack> call_stacks_;
 };
 
@@ -219,6 +231,8 @@ class ThreadBlock {
   void start(u64 block_number);
   // Gives each warp one turn.
   Progress run_round();
+  // As the first of its warps that has gone round one gives it.
+  std::optional<Outcome> take_loop();
   // Completes a barrier, or each barrier, if it has all its threads.
   void settle_barrier(Barrier& barrier);
   void settle_barriers();

@@ -74,6 +74,14 @@ ThreadBlock::Progress ThreadBlock::run_round() {
   return waiting_rounds_ > 0 ? Progress::waiting : Progress::running;
 }
 
+std::optional<Outcome> ThreadBlock::take_loop() {
+  std::optional<Outcome> first;
+  for (Warp& warp : warps_) {
+    if (std::optional<Outcome> loop = warp.take_loop(); !first) first = std::move(loop);
+  }
+  return first;
+}
+
 void ThreadBlock::settle_barrier(Barrier& barrier) {
   const u32 counted_warps = barrier.expected_threads / warp_size;
   const bool is_for_all = counted_warps == 0 || counted_warps == warps_.size();

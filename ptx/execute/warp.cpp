@@ -36,6 +36,7 @@ void Warp::start() {
   live = static_cast<Lanes>(low_bits(std::min(warp_size, block.grid.threads_per_block - index * warp_size)));
   groups_.assign(1, {image_.ops.data(), live});
   poll = 0;
+  loop_ = {};
   patience_ = full_patience;
   has_arrived_ = false;
   stack_top.fill(stack_bottom);
@@ -104,6 +105,8 @@ bool Warp::keeps_turn(Group& group) {
     group.last_poll = std::exchange(poll, 0);
     patience_ -= std::min(patience_, 1U);
   }
+  if (group.depth < loop_.depth || (group.depth == loop_.depth && current_ >= loop_.branch))
+    loop_ = {current_, group.depth, group.lanes, spins};
   if (!spins && patience_ > 0) return slice_ > 0;
   patience_ = full_patience;
   group.state = Group::State::deferred;
@@ -301,7 +304,15 @@ void Warp::leave_barrier() {
   }
 }
 
-Outcome Warp::outcome(const Fault& fault, const Op& op) const {
+std::optional<Outcome> Warp::take_loop() {
+  const Loop loop = std::exchange(loop_, {});
+  if ((loop.lanes & live) == 0) return std::nullopt;
+  Outcome place = outcome({Status::cancelled, first_lane(loop.lanes & live), {}}, *loop.branch, loop.depth);
+  place.polls = loop.polls;
+  return place;
+}
+
+Outcome Warp::outcome(const Fault& fault, const Op& op, std::size_t depth) const {
   Outcome outcome;
   outcome.status = fault.status;
   outcome.message = fault.message;
@@ -319,7 +330,8 @@ Outcome Warp::outcome(const Fault& fault, const Op& op) const {
   add_frames(op);
   if (call_stacks_.empty()) return outcome;
   constexpr std::size_t most_frames = 64;
-  const std::vector<Return>& returns = call_stacks_[fault.lane].returns;
+  const std::vector<Return>& all = call_stacks_[fault.lane].returns;
+  const std::span returns = std::span(all).first(std::min(all.size(), depth));
   for (auto at = returns.rbegin(); at != returns.rend() && outcome.stack.size() < most_frames; ++at) {
     add_frames(*at->call);
   }

@@ -24,7 +24,27 @@ void* open_bundled(const char* file, int flags) {
   for (;;) syscall(SYS_exit_group, own_failure);
 }
 
+std::optional<ExecutingLaunch> launch_from(bool (*ask)(dryrun::UnfinishedLaunch&)) {
+  dryrun::UnfinishedLaunch given;
+  if (!ask(given)) return {};
+  const auto dim = [](const dryrun::UnfinishedLaunch::Triple& t) { return Dim3{t[0], t[1], t[2]}; };
+  DeviceSite site{{}, dim(given.block_index), dim(given.thread_index)};
+  for (const auto& frame : given.stack)
+    site.stack.push_back({std::string(frame.function), std::string(frame.file), frame.line});
+  return {{given.number,
+           std::string(given.mangled_name),
+           std::string(given.name),
+           {dim(given.grid), dim(given.block)},
+           given.blocks_finished,
+           given.polls,
+           site.stack.empty() ? std::nullopt : std::optional(site),
+           std::string(given.deadlock)}};
+}
+
 }  // namespace
+
+std::optional<ExecutingLaunch> oldest_executing_launch() { return launch_from(stand_in().oldest_launch); }
+std::optional<ExecutingLaunch> take_deadlocked_launch() { return launch_from(stand_in().take_deadlock); }
 
 const dryrun::StandIn& stand_in() {
   if (loaded_stand_in != nullptr) return *loaded_stand_in;
@@ -53,7 +73,7 @@ std::uint64_t report_dry_run(Session& session) {
   std::uint64_t skipped = 0;
   for (dryrun::Omission left; stand_in().take_omission(left);) {
     const bool is_skip = left.skipped_launches != 0;
-    if (is_skip) session.tell(event::WorkSkipped{});
+    if (is_skip) session.tell(event::WorkSkipped{.was_polling = left.was_polling});
     // A skipped kernel has not marked the bytes that it would have written.
     if (is_skip && process_options().thorough) session.tell(event::UnknownWrite{});
     skipped += left.skipped_launches;

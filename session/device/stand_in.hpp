@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "common/stand_in_interface.hpp"
+#include "model/progress.hpp"
 
 namespace cuvet {
 
@@ -18,6 +19,10 @@ void start_dry_run();
 // Tells the session what the stand-in has executed and left undone since the last time. Returns the number of
 // launches that it skipped.
 std::uint64_t report_dry_run(Session& session);
+
+// As the stand-in's functions.
+std::optional<ExecutingLaunch> oldest_executing_launch();
+std::optional<ExecutingLaunch> take_deadlocked_launch();
 
 // Defined in interpose/, for the stand-in to jump to and to hand out.
 void* exported_hook(std::string_view name);

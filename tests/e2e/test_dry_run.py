@@ -84,7 +84,9 @@ def test_a_failed_assert_is_printed_as_cuda_prints_it(expectations):
 
 def test_a_barrier_that_cannot_complete_is_named(expectations):
     line = line_of("programs/stand_in.cu", "// one barrier")
-    assert re.search(f"`two_barriers` can never finish.*stand_in.cu:{line}", expectations("deadlocks").stderr)
+    (finding,) = expectations("deadlocks").findings
+    assert (finding["rule"], finding["message"]) == ("hang", "kernel `two_barriers` can never finish")
+    assert finding["device"]["stack"][0]["line"] == line
 
 
 def test_a_launch_out_of_scope_is_skipped_and_named(expectations):

@@ -23,6 +23,20 @@ TEST_F(DanglingPointer, JudgesARepeatedLaunchAgainAfterAFree) {
   EXPECT_THAT(findings(), OneFinding("error[dangling-pointer]@7", "argument 2"));
 }
 
+TEST_F(DanglingPointer, AGraphsPinnedBufferWhoseAddressIsGivenOutAgain) {
+  const Address buffer = device_alloc(400), staging = at(3).allocate(Allocation::Kind::pinned, 400);
+  const Copy upload{.call = {}, .to = {buffer}, .from = Side{staging}, .width = 400, .recorded = true};
+  copy(upload);
+  const Handle graph = instantiate({.copies = {{Handle{1}, upload}}});
+  for (const unsigned line : {3U, 9U}) {
+    EXPECT_THAT(written(), IsEmpty());
+    tell(event::Freeing{next_call("cudaFreeHost"), staging});
+    tell(event::Allocated{{Allocation::Kind::pinned, staging, 400, StackId{line}}});
+    at(20).launch_graph(graph);
+  }
+  EXPECT_THAT(findings(), OneFinding("error[dangling-pointer]@20", "reads freed host memory", "allocated here@9"));
+}
+
 TEST_F(DanglingPointer, ExplainsARefusedCopy) {
   const Address buffer = device_alloc(400);
   free(buffer);
