@@ -53,11 +53,21 @@ const PastLaunch* HangChecks::unfinished_named(const std::string& mangled_name) 
   return nullptr;
 }
 
+bool HangChecks::take_markers(const std::vector<event::StreamReached>& markers) {
+  const Reached before = std::exchange(reached_, {});
+  const Sequence launches_before = std::exchange(launches_at_last_look_, state_.model.timeline.now());
+  bool has_advanced = false;
+  for (const auto& [stream, launch] : markers) {
+    reached_[stream] = launch;
+    const auto known = before.find(stream);
+    has_advanced |= launch > (known != before.end() ? known->second : launches_before);
+  }
+  return has_advanced;
+}
+
 HangVerdict HangChecks::review(const event::Progress& progress) {
-  Reached reached;
-  for (const event::StreamReached& stream : progress.reached) reached[stream.stream] = stream.launch;
   const std::optional<ExecutingLaunch>& executing = progress.executing;
-  bool has_advanced = std::exchange(reached_, reached) != reached;
+  bool has_advanced = take_markers(progress.reached);
   find_oldest();
 
   std::uint64_t timed = 0;
@@ -83,6 +93,10 @@ HangVerdict HangChecks::review(const event::Progress& progress) {
             .executing = executing,
             .launching = progress.launching,
             .waiting = progress.waiting};
+  if (const PastLaunch* past = executing ? unfinished_named(executing->mangled_name) : nullptr) {
+    stuck_.past = *past;
+    stuck_kernel_ = past->kernel->shared_from_this();
+  }
   if (state_.options.timeout > 0 && stuck_.seconds > state_.options.timeout)
     verdict.overdue = oldest_ ? oldest_->stream : Stream();
   // A kernel that serves the host runs for as long as the program likes, and the host does not wait for it.
@@ -95,9 +109,6 @@ Finding HangChecks::finding(Until until) const {
   const Timeline& timeline = state_.model.timeline;
   rules::StuckLaunch stuck = stuck_;
   stuck.until = until;
-  if (const PastLaunch* past =
-          stuck.executing && !stuck.past ? unfinished_named(stuck.executing->mangled_name) : nullptr)
-    stuck.past = *past;
 
   // One marker follows all the nodes of a graph.
   const auto is_in_graph = [&](const PastLaunch& launch) {
@@ -122,11 +133,9 @@ FindingId HangChecks::report(Until until) {
   Reporter& reporter = state_.reporter;
   const Finding found = finding(until);
   const FindingId id = reporter.draft(found);
-  const PastLaunch* known = stuck_.executing ? unfinished_named(stuck_.executing->mangled_name)
-                            : state_.model.timeline.oldest() <= oldest_->sequence
-                                ? &state_.model.timeline.at(oldest_->sequence)
-                                : nullptr;
-  const FindingId cause = known != nullptr ? known->finding : FindingId::none;
+  const Timeline& timeline = state_.model.timeline;
+  const bool is_known = stuck_.past && stuck_.past->sequence >= timeline.oldest();
+  const FindingId cause = is_known ? timeline.at(stuck_.past->sequence).finding : FindingId::none;
   if (!reporter.is_of(Rule::barrier_divergence, cause) || !reporter.folds(cause, id)) return reporter.report(id);
   reporter.add_note(cause, {found.message});
   return cause;

@@ -39,6 +39,8 @@ class HangChecks {
   using Reached = std::map<Stream, Sequence>;
 
   [[nodiscard]] bool is_unfinished(const PastLaunch& launch) const;
+  // Returns whether a launch has finished since the last look.
+  bool take_markers(const std::vector<event::StreamReached>& markers);
   void find_oldest();
   [[nodiscard]] bool is_held_up(Sequence launch);
   [[nodiscard]] const PastLaunch* unfinished_named(const std::string& mangled_name) const;
@@ -48,13 +50,14 @@ class HangChecks {
 
   CheckerState& state_;
   Reached reached_;
+  Sequence launches_at_last_look_ = 0;
   std::deque<Gate> gates_;
   Reached excused_;
   std::uint64_t excused_execution_ = 0;
 
   Sequence next_ = 1;  // no launch before it is unfinished
   std::optional<PastLaunch> oldest_;
-  std::shared_ptr<const Kernel> oldest_kernel_;  // the history may let go of it
+  std::shared_ptr<const Kernel> oldest_kernel_, stuck_kernel_;  // the history may let go of them
 
   rules::StuckLaunch stuck_;
   std::uint64_t timed_ = 0, blocks_finished_ = 0;
