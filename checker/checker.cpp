@@ -90,7 +90,9 @@ void Checker::on(const event::AllocatedInOrder& e, ThreadState& thread) {
 }
 
 void Checker::on(const event::AllocationRefused& e, ThreadState& thread) {
-  state_.failures.ran_out_of_memory(rules::out_of_memory(e, state_.evidence), thread);
+  event::AllocationRefused request = e;
+  if (!thread.cublas.name.empty()) request.call.name = thread.cublas.name;
+  state_.failures.ran_out_of_memory(rules::out_of_memory(request, state_.evidence), thread);
 }
 
 void Checker::on(const event::Freeing& e, ThreadState& thread) {

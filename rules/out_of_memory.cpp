@@ -82,6 +82,8 @@ std::string shortage_advice(const event::AllocationRefused& request, const Holdi
     return "the size is negative: check it for an int that has overflowed";
   if (request.total != 0 && request.size > request.total)
     return "the size is more than the whole device has: check it, or work in pieces";
+  if (!request.is_on_host && request.context == Handle::none && holdings.allocated == 0)
+    return "there was no room even for a context: nvidia-smi lists the processes that hold the device's memory";
   if (others > holdings.allocated && (request.size == 0 || request.size <= request.free + others))
     return "most of the memory is not in this program's buffers: nvidia-smi lists the processes that hold it";
   if (request.size != 0 && holdings.cached >= std::max(request.size, holdings.allocated / 4)) {

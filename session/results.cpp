@@ -15,6 +15,11 @@ void Session::succeeded(const Call& call) {
 void Session::failed(const Call& call, int result, Failure::Caller caller, Handle context) {
   Failure failure{call, result, caller, context != Handle::none ? context : driver().current_context()};
   failure.logged = driver_log::take();
+  // Making a context, a stream or a module takes memory too.
+  const bool makes_something = call.kind == CallKind::allocation || call.kind == CallKind::creation;
+  if (result == status::out_of_memory && !this_thread.state.failing.has_reason &&
+      (makes_something || failure.context == Handle::none))
+    allocation_refused(call, 0, false);
   if (!call.name.empty()) failure.detail = driver().error_text(result);
   if (const Busy busy; caller == Failure::Caller::program) {
     call_sites_.result_use(call.stack);  // so that the helper is not asked under the lock

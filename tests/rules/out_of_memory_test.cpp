@@ -48,10 +48,17 @@ TEST_F(OutOfMemory, ListsTensorsInPlaceOfTheirPoolsBlocks) {
                                              HasSubstr("not in one piece"), Not(HasSubstr("@2")))));
 }
 
-TEST_F(OutOfMemory, BlamesOtherProcessesOrTheSize) {
+TEST_F(OutOfMemory, BlamesOtherProcesses) {
   checked();
   refuse(100 * mib);
   EXPECT_THAT(findings(1), OneFinding("other processes", "held 1.00 GiB", "nvidia-smi"));
+}
+
+TEST_F(OutOfMemory, AContextThatFindsNoRoom) {
+  const Call call = checked().next_call("cudaSetDevice");
+  tell(event::AllocationRefused{call});
+  tell(Failure{call, status::out_of_memory});
+  EXPECT_THAT(findings(1), OneFinding("after cudaSetDevice ran out", "no room even for a context"));
 }
 
 TEST_F(OutOfMemory, NamesANegativeSize) {
