@@ -1,6 +1,5 @@
 // On generated kernels, a rewritten run computes what a plain one does, and a planted access is recorded at its site.
-#include <rapidcheck.h>
-
+#include "tests/instrument/choices.hpp"
 #include "tests/instrument/host.hpp"
 
 namespace cuvet::ptx::instrument {
@@ -51,7 +50,6 @@ class Generator {
   }
 
  private:
-  static unsigned pick(unsigned below) { return *rc::gen::resize(100, rc::gen::inRange(0U, below)); }
   static std::string pointer() { return text("%p{}", pick(generated_pointers)); }
   static std::string address() { return text("[{}+{}]", pointer(), 4 * generated_threads * pick(4)); }
 

@@ -1,8 +1,7 @@
 // A check that is lifted out of a loop records what the same check records inside it.
-#include <rapidcheck.h>
-
 #include <numeric>
 
+#include "tests/instrument/choices.hpp"
 #include "tests/instrument/host.hpp"
 
 namespace cuvet::ptx::instrument {
@@ -14,9 +13,9 @@ constexpr std::int64_t looped_ints = 64;
 class LoopGenerator {
  public:
   LoopGenerator() {
-    const std::int64_t step = one_of<std::int64_t>({1, 2, 3, 8, -1, -2, -5}), turns = between(1, 12);
+    const std::int64_t step = one_of<std::int64_t>({1, 2, 3, 8, -1, -2, -5}), turns = any_between(1, 12);
     // Counters start near the places where they wrap, too.
-    const std::int64_t first = one_of<std::int64_t>({0, 0, 0, 100, 1LL << 31, 1LL << 32}) + between(-20, 20);
+    const std::int64_t first = one_of<std::int64_t>({0, 0, 0, 100, 1LL << 31, 1LL << 32}) + any_between(-20, 20);
     const std::string comparison = comparison_for(step, turns, first);
     setup_ = text("mov.b{0} %i, {1}; mov.b{0} %step, {2}; mov.b{0} %limit, {3};\n", bits_, first, step, limit_);
     const std::string advance = text("add.s{} %i, %i, {};\n", bits_, flip() ? "%step" : text("{}", step));
@@ -49,23 +48,14 @@ class LoopGenerator {
   [[nodiscard]] bool reads_global() const { return space_ == "global"; }
 
  private:
-  static std::int64_t between(std::int64_t low, std::int64_t high) {
-    return *rc::gen::resize(100, rc::gen::inRange(low, high + 1));
-  }
-  static bool flip() { return between(0, 1) == 0; }
-  template <class T>
-  static T one_of(const std::vector<T>& all) {
-    return all.at(static_cast<std::size_t>(between(0, std::ssize(all) - 1)));
-  }
-
   std::string comparison_for(std::int64_t step, std::int64_t turns, std::int64_t first) {
     // Each with its mirror image, its negation, and the mirror image of that.
     using Forms = std::array<const char*, 4>;
-    const Forms forms = between(0, 2) == 0 ? Forms{"ne", "ne", "eq", "eq"}
-                        : step > 0         ? (flip() ? Forms{"lt", "gt", "ge", "le"} : Forms{"le", "ge", "gt", "lt"})
-                                           : (flip() ? Forms{"gt", "lt", "le", "ge"} : Forms{"ge", "le", "lt", "gt"});
-    limit_ = first + step * turns + (forms[0] == std::string_view("ne") ? 0 : between(-1, 1));
-    const auto form = static_cast<std::size_t>(between(0, 3));
+    const Forms forms = any_between(0, 2) == 0 ? Forms{"ne", "ne", "eq", "eq"}
+                        : step > 0 ? (flip() ? Forms{"lt", "gt", "ge", "le"} : Forms{"le", "ge", "gt", "lt"})
+                                   : (flip() ? Forms{"gt", "lt", "le", "ge"} : Forms{"ge", "le", "lt", "gt"});
+    limit_ = first + step * turns + (forms[0] == std::string_view("ne") ? 0 : any_between(-1, 1));
+    const auto form = static_cast<std::size_t>(any_between(0, 3));
     const bool goes_on_if = form < 2;
     ending_ = flip() ? text("@{}%go bra $turn;\n", goes_on_if ? "" : "!")
                      : text("@{}%go bra $done;\nbra.uni $turn;\n", goes_on_if ? "!" : "");
@@ -77,14 +67,14 @@ class LoopGenerator {
   // The base is biased, so that the first load is near the array whatever the counter starts at.
   std::string address_from(std::int64_t first, std::int64_t step) {
     const std::int64_t scale = one_of<std::int64_t>({4, 4, 4, 4, 8, -4, 2});
-    const std::int64_t start = 4 * between(-1, looped_ints);
+    const std::int64_t start = 4 * any_between(-1, looped_ints);
     if (space_ == "shared") {
       base_ =
           text("mov.u32 %base, tile; add.s32 %base, %base, {};\n", static_cast<std::int32_t>(start - first * scale));
       return text("cvt.u32.u{} %scaled, %i; mad.lo.s32 %at, %scaled, {}, %base;\n", bits_, scale);
     }
     base_ = flip() ? "ld.param.u64 %base, [in];\n" : "ld.param.u64 %t, [table]; ld.global.u64 %base, [%t];\n";
-    if (between(0, 2) == 0) {
+    if (any_between(0, 2) == 0) {
       base_ += text("add.s64 %base, %base, {};\n", start);
       return text("mov.b64 %at, %base; add.s64 %base, %base, {};\n", step * scale);
     }
@@ -100,7 +90,7 @@ class LoopGenerator {
 
   const int bits_ = flip() ? 32 : 64;
   const char sign_ = flip() ? 's' : 'u';
-  const std::string space_ = between(0, 2) == 0 ? "shared" : "global";
+  const std::string space_ = any_between(0, 2) == 0 ? "shared" : "global";
   std::int64_t limit_ = 0;
   bool may_run_on_ = false;
   std::string setup_, base_, turn_, ending_;

@@ -113,8 +113,6 @@ TEST_P(Threads, AResultThatIsThrownAwayIsNoUse) {
   for (const char* kernel : {"discards", "scans"}) {
     Host host(source(), kernel, true);
     EXPECT_THAT(host.run(shape(1, 32), {host.ints(32), host.unwritten_ints(32), 0}), IsEmpty()) << kernel;
-    // With -G a shuffle is a call, and a taint does not pass through calls.
-    if (kernel == std::string_view("scans") && GetParam() == "debug") continue;
     EXPECT_THAT(host.run(shape(1, 32), {host.ints(32), host.unwritten_ints(32), 1}), only(CheckKind::unwritten))
         << kernel;
   }
