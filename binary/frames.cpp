@@ -37,7 +37,7 @@ bool belongs_to_cuda(const Frame& frame) {
   for (const std::string_view prefix : {"libcuvet", "libcuda.so", "libcudart", "libcupti"}) {
     if (module.starts_with(prefix)) return true;
   }
-  if (is_stub(frame) || file == "cuda_runtime.h" || file == "cuda_runtime_api.h") return true;
+  if (is_stub(frame) || file == "cuda_runtime.h" || file == "cuda_runtime_api.h" || file == "cublas_api.h") return true;
   if (name.starts_with("__cuda") || name.starts_with("libcudart_static_")) return true;
   // Without line information, the static runtime and its header's templates are known only by their names.
   constexpr std::string_view families[] = {"cudaLaunch", "cudaMalloc", "cudaMem", "cudaFree", "cudaGraph", "cudaHost"};
@@ -194,6 +194,9 @@ static Frames native_frames(std::span<const Place> stack) {
   KernelTwin twin;
   for (const Place& place : stack) {
     for (DeclaredFrame& frame : declared_frames_at(place)) {
+      // What cuBLAS does inside a call is no part of the program's stack. The hook's frames mark where that ends.
+      const bool leaves_cublas = !frames.empty() && base_name(frames.back().module).starts_with("libcublas");
+      if (leaves_cublas && base_name(frame.module).starts_with("libcuvet")) frames.clear();
       if (frames.empty() && is_stub(frame)) twin.saw(frame);
       if (frames.empty() && (belongs_to_cuda(frame) || twin.is(frame, place.binary))) continue;
       frames.push_back(std::move(frame));

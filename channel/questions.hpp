@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "model/frames.hpp"
+#include "model/gpu_process.hpp"
 #include "model/instrumented_kernel.hpp"
 #include "model/kernel.hpp"
 
@@ -103,8 +104,14 @@ struct FindLocals {
   void serialize(auto& archive) { archive(frames); }
 };
 
+struct ListGpuProcesses {
+  using Reply = std::vector<GpuProcess>;
+  std::string bus_id;
+  void serialize(auto& archive) { archive(bus_id); }
+};
+
 using Question = std::variant<Demangle, ReadResultUse, AddImage, ReadKernel, Rehearse, ReadLayout, FindLocals,
-                              FindGlobal, FindSymbols, CannotAssert, IsLibraryCall, Instrument>;
+                              FindGlobal, FindSymbols, CannotAssert, IsLibraryCall, Instrument, ListGpuProcesses>;
 
 // Whether later questions depend on this one, so that a helper that takes a dead one's place must be asked it too.
 inline bool is_replayed(const Question& question) {

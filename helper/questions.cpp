@@ -6,6 +6,7 @@
 #include "binary/variables.hpp"
 #include "channel/codec.hpp"
 #include "helper/device_images.hpp"
+#include "helper/gpu_processes.hpp"
 
 namespace cuvet {
 
@@ -28,6 +29,7 @@ class Questions::Answers {
   bool answer(const message::CannotAssert& m) { return !images_.may_assert(m.kernel); }
   Signature answer(const message::ReadLayout& m) { return global_layout(space_, m.global); }
   std::vector<HostObject> answer(const message::FindLocals& m) { return find_locals(space_, m.frames); }
+  static std::vector<GpuProcess> answer(const message::ListGpuProcesses& m) { return gpu_processes(m.bus_id); }
 
  private:
   AddressSpace& space_;

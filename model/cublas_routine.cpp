@@ -162,8 +162,7 @@ Routine::Routine(std::string_view declaration)
   }
   for (std::uint8_t i = 0; i < parameters_.size(); ++i) {
     const std::string_view type = parameters_[i].type;
-    if (type == "cublasOperation_t") enumerators_.emplace_back(i, 3);
-    if (type == "cublasFillMode_t") enumerators_.emplace_back(i, 2);
+    if (type == "cublasOperation_t" || type == "cublasFillMode_t") enumerators_.emplace_back(i, 2);
     if (type == "cublasSideMode_t" || type == "cublasDiagType_t") enumerators_.emplace_back(i, 1);
   }
 

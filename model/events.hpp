@@ -8,6 +8,7 @@
 
 #include "model/allocation.hpp"
 #include "model/failed_check.hpp"
+#include "model/gpu_process.hpp"
 #include "model/host_watch.hpp"
 #include "model/kernel.hpp"
 #include "model/status.hpp"
@@ -203,7 +204,8 @@ struct AllocationRefused {
   Bytes size = 0;  // 0 if unknown
   bool is_on_host = false;
   Handle context{};
-  Bytes free = 0, total = 0;  // of the context's device; both 0 if unknown
+  Bytes free = 0, total = 0;                                    // of the context's device; both 0 if unknown
+  std::optional<std::vector<GpuProcess>> other_processes = {};  // on that device, if they are known
 };
 // Told before the call: once the driver has freed an address, another thread may be given it.
 struct Freeing {

@@ -177,7 +177,8 @@ std::optional<OperandFinding> judge_host_scalar(const Operand& scalar, const Rou
       "the handle is in CUBLAS_POINTER_MODE_HOST: pass a host variable as {}, or call cublasSetPointerMode with "
       "CUBLAS_POINTER_MODE_DEVICE",
       scalar.name);
-  return OperandFinding{std::move(finding)};
+  // Some routines, such as dot, copy their result to wherever it lies.
+  return OperandFinding{.finding = std::move(finding), .needs_crash = scalar.is_written};
 }
 
 std::optional<OperandFinding> judge_operand(const Operand& operand, const RoutineCall& call, const Evidence& evidence) {
@@ -249,6 +250,10 @@ std::optional<Reason> cublas_refusal(const RoutineCall& call) {
     return Reason{{text("{} is negative", spelled(size))}, "check the size for an int that has overflowed"};
   const bool has_matrix = call.slots[0].shape != OperandShape::vector;
   for (const Operand& operand : call.operands()) {
+    if (operand.shape == OperandShape::scalar && raw(operand.address) == 0)
+      return Reason{{text("{} is null", operand.name)}, "scalars are passed by address"};
+    if (operand.is_optional && operand.operation.value != 0 && operand.address == call.operand("C")->address)
+      return Reason{{text("{} is transposed, and is also C", operand.name)}, "transpose into another buffer"};
     if (operand.shape == OperandShape::vector && has_matrix && operand.step.value == 0)
       return Reason{{spelled(operand.step)}, "the increment of a vector without gaps is 1"};
     if (operand.shape != OperandShape::matrix || operand.step.value >= std::max<std::int64_t>(operand.rows.value, 1))

@@ -4,7 +4,7 @@
 namespace cuvet::rules {
 namespace {
 
-constexpr std::size_t max_holders = 5;
+constexpr std::size_t max_holders = 5, max_processes = 3;
 constexpr Bytes worth_telling = Bytes{1} << 20;
 
 // "1.50 GiB"
@@ -77,6 +77,31 @@ void list_holders(Finding& finding, std::span<const Holder> holders) {
   finding.notes.push_back({text("{} from {}", amount(rest), counted(holders.size() - max_holders, "other place"))});
 }
 
+// The device's memory that is in none of the process's allocations. Returns how much other processes may hold.
+Bytes describe_others(Finding& finding, const event::AllocationRefused& request, const Holdings& holdings) {
+  const Bytes used = request.total - std::min(request.free, request.total);
+  const Bytes outside = used - std::min(used, holdings.allocated);
+  std::vector<GpuProcess> processes = request.other_processes.value_or(std::vector<GpuProcess>());
+  std::ranges::stable_sort(processes, std::greater(), &GpuProcess::memory);
+  Bytes theirs = 0;
+  std::vector<std::string> largest;
+  for (const GpuProcess& process : processes) {
+    theirs += process.memory;
+    if (largest.size() < max_processes)
+      largest.push_back(text("{} in {}", amount(process.memory), trim(text("{} (pid {})", process.name, process.pid))));
+  }
+  if (!processes.empty()) {
+    finding.details.push_back(text(
+        "{} held {}: {}{}", processes.size() == 1 ? "another process" : text("{} other processes", processes.size()),
+        amount(theirs), join(largest, ", "), processes.size() > max_processes ? ", ..." : ""));
+  }
+  if (const Bytes rest = outside - std::min(outside, theirs); rest >= worth_telling) {
+    finding.details.push_back(text("{}CUDA itself (contexts, code, arrays, pools) held {}",
+                                   request.other_processes ? "" : "other processes and ", amount(rest)));
+  }
+  return request.other_processes ? theirs : outside;
+}
+
 std::string shortage_advice(const event::AllocationRefused& request, const Holdings& holdings, Bytes others) {
   if (static_cast<std::int64_t>(request.size) < 0)
     return "the size is negative: check it for an int that has overflowed";
@@ -119,10 +144,7 @@ Finding out_of_memory(const event::AllocationRefused& request, const Evidence& e
   if (holdings.cached >= worth_telling)
     finding.details.back() +=
         text(", of which {}'s pool kept {} unused", name_of(holdings.framework), amount(holdings.cached));
-  const Bytes used = request.total - std::min(request.free, request.total);
-  const Bytes others = used - std::min(used, holdings.allocated);
-  if (others >= worth_telling)
-    finding.details.push_back(text("other processes and CUDA itself (contexts, code, arrays) held {}", amount(others)));
+  const Bytes others = describe_others(finding, request, holdings);
   list_holders(finding, holdings.holders);
   finding.help = shortage_advice(request, holdings, others);
   return finding;

@@ -4,17 +4,12 @@
 namespace cuvet::rules {
 
 std::optional<Reason> texture_refusal(const event::TextureRefused& texture, const Evidence& evidence) {
-  const std::string use_pitched = "allocate the image with cudaMallocPitch, and pass the pitch that it returns";
-  const Bytes row = saturating_multiply(texture.width, texture.texel), pitch = texture.pitch.value_or(row);
-  if (pitch < row) {
-    return Reason{{text("the pitch, {}, is less than a row: {} of {}", bytes(pitch), counted(texture.width, "texel"),
-                        bytes(texture.texel))},
-                  "a texture's pitch is in bytes, and its width in texels"};
-  }
-  if (texture.pitch && texture.pitch_alignment != 0 && pitch % texture.pitch_alignment != 0) {
-    return Reason{{text("the pitch, {}, is no multiple of the device's texturePitchAlignment, {}", bytes(pitch),
-                        texture.pitch_alignment)},
-                  use_pitched};
+  if (texture.pitch && texture.pitch_alignment != 0 && *texture.pitch % texture.pitch_alignment != 0) {
+    const bool is_in_texels = *texture.pitch < saturating_multiply(texture.width, texture.texel);
+    return Reason{{text("the pitch, {}, is no multiple of the device's texturePitchAlignment, {}",
+                        bytes(*texture.pitch), texture.pitch_alignment)},
+                  is_in_texels ? "the pitch is less than a row: give it in bytes, as cudaMallocPitch returns it"
+                               : "allocate the image with cudaMallocPitch, and pass the pitch that it returns"};
   }
   if (!evidence.allocation_at(texture.start)) {
     return Reason{{text("its memory, {}, is not CUDA's", hex(texture.start))}, "make the texture over device memory"};
@@ -24,7 +19,6 @@ std::optional<Reason> texture_refusal(const event::TextureRefused& texture, cons
                         texture.start_alignment)},
                   "begin the texture at the start of its buffer, and add the offset to each fetch"};
   }
-  if (texture.width == 0 || texture.height == 0) return Reason{{"it has no texels"}, "give it a size"};
   if (texture.max_width != 0 && (texture.width > texture.max_width || texture.height > texture.max_height)) {
     return Reason{{text("it has {} by {} texels, and the device allows {} by {}", number(texture.width),
                         number(texture.height), number(texture.max_width), number(texture.max_height))},

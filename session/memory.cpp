@@ -1,7 +1,30 @@
 // Allocations, frees and copies, with the guard zones and delayed frees of --thorough.
+#include <unistd.h>
+
 #include "session/session.hpp"
 
 namespace cuvet {
+namespace {
+
+// Those on the current device; nothing if they cannot be told from this one.
+std::optional<std::vector<GpuProcess>> other_processes(Remote& remote, bool has_context) {
+  // The question takes tens of milliseconds, and some programs run out of memory as a matter of course.
+  static std::atomic<int> questions_left = 32;
+  CUdevice device = 0;
+  int devices = 0;
+  std::array<char, 32> bus_id = {};
+  DriverFunction<decltype(cuDeviceGetCount)>("cuDeviceGetCount")(&devices);
+  if (questions_left <= 0 || (has_context ? driver().get_device(&device) != CUDA_SUCCESS : devices != 1)) return {};
+  --questions_left;
+  DriverFunction<decltype(cuDeviceGetPCIBusId)>("cuDeviceGetPCIBusId")(bus_id.data(), bus_id.size(), device);
+  std::vector<GpuProcess> processes = remote.ask(message::ListGpuProcesses{bus_id.data()});
+  const bool lists_this_one = std::erase_if(processes, [](auto& p) { return std::cmp_equal(p.pid, getpid()); }) != 0;
+  // In a container the driver may go by the host's process ids.
+  if (has_context ? !lists_this_one : processes.empty()) return {};
+  return processes;
+}
+
+}  // namespace
 
 Bytes Session::padded_size(Bytes size) const {
   constexpr Bytes beyond_any_device = Bytes{1} << 48;
@@ -16,9 +39,12 @@ void Session::allocated(const Allocation& buffer) {
 }
 
 void Session::allocation_refused(const Call& call, Bytes size, bool is_on_host) {
-  std::size_t free = 0, total = 0;
-  if (const Busy busy; !is_on_host) DriverFunction<decltype(cuMemGetInfo)>("cuMemGetInfo_v2")(&free, &total);
-  tell(event::AllocationRefused{call, size, is_on_host, driver().current_context(), free, total});
+  event::AllocationRefused request{call, size, is_on_host, driver().current_context()};
+  if (const Busy busy; !is_on_host) {
+    DriverFunction<decltype(cuMemGetInfo)>("cuMemGetInfo_v2")(&request.free, &request.total);
+    if (!options_.dry_run) request.other_processes = other_processes(remote_, request.context != Handle::none);
+  }
+  tell(request);
 }
 
 void Session::variable_found(Allocation variable) {

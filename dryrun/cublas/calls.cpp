@@ -34,12 +34,14 @@ bool is_valid(const cublas::RoutineCall& call) {
   if (!call.unknown_enumerator.name.empty()) return false;
   // Level 1 takes any size and increment.
   if (call.slots[0].shape == Shape::vector) return true;
-  return call.negative_size.name.empty() && std::ranges::all_of(call.operands(), [&](const cublas::Operand& operand) {
-           if (operand.shape == Shape::matrix)
-             return operand.step.value >= std::max<std::int64_t>(operand.rows.value, 1);
-           if (operand.shape == Shape::scalar) return raw(operand.address) != 0;
-           return operand.step.value != 0 || call.operand("alpha") == nullptr;
-         });
+  const auto is_accepted = [&](const cublas::Operand& operand) {
+    if (operand.shape == Shape::scalar) return raw(operand.address) != 0;
+    const bool transposes_in_place =
+        operand.is_optional && operand.operation.value != 0 && operand.address == call.operand("C")->address;
+    return operand.shape != Shape::matrix ||
+           (operand.step.value >= std::max<std::int64_t>(operand.rows.value, 1) && !transposes_in_place);
+  };
+  return call.negative_size.name.empty() && std::ranges::all_of(call.operands(), is_accepted);
 }
 
 // Charges a call to the execution budget by its arithmetic, so that what is skipped does not depend on timing.
@@ -103,8 +105,16 @@ cublasStatus_t run_routine(const Routine& routine, const Words& words, CUstream 
   }
   if (host_result == nullptr) return CUBLAS_STATUS_SUCCESS;
   check(cuStreamSynchronize(stream));
-  if (operands->host_scalars.contains("result"))
-    encode(operands->host_scalars["result"], host_result->element, pointer_in<std::byte>(raw(host_result->address)));
+  if (!operands->host_scalars.contains("result")) return CUBLAS_STATUS_SUCCESS;
+  std::array<std::byte, sizeof(Number)> bytes = {};
+  encode(operands->host_scalars["result"], host_result->element, bytes.data());
+  const CUdeviceptr target = raw(host_result->address);
+  // The real dot copies its result, which therefore may lie on the device whatever the pointer mode.
+  if (routine.family().starts_with("dot") && is_device_address(target)) {
+    check(cuMemcpyHtoD(target, bytes.data(), host_result->element.size));
+  } else {
+    std::copy_n(bytes.begin(), host_result->element.size, pointer_in<std::byte>(target));
+  }
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -119,7 +129,11 @@ cublasStatus_t transfer(const Routine& routine, const Words& words, bool is_matr
   const std::uint64_t* rest = words.data() + (is_matrix ? 3 : 2);  // source, its step, target, its step, stream
   const bool is_dense = from_step == rows && to_step == rows;
   CUDA_MEMCPY2D copy{};
-  copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  const bool uploads = routine.name().starts_with("cublasSet");
+  copy.srcMemoryType = uploads ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  copy.dstMemoryType = uploads ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+  copy.srcHost = pointer_in<void>(rest[0]);
+  copy.dstHost = pointer_in<void>(rest[2]);
   copy.srcDevice = rest[0];
   copy.dstDevice = rest[2];
   copy.WidthInBytes = in_bytes(rows) * static_cast<Bytes>(is_dense ? columns : 1);

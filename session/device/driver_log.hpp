@@ -11,7 +11,7 @@ void subscribe();
 // The driver calls this on the thread whose call is failing.
 void note_error(std::string_view message);
 
-// The driver's last sentence about the call that this thread is finishing; empty if it gave none.
+// The driver's reasons for failing the call that this thread is finishing; empty if it gave none.
 std::string take();
 
 }  // namespace cuvet::driver_log

@@ -13,7 +13,8 @@ ROUTINES = "programs/cublas_routines.cu"
 
 def rows(text):
     """Each call's name, number of buffers, status and checksum."""
-    return [(name, int(count), int(status), float(sum)) for name, count, status, sum in map(str.split, text.splitlines())]
+    lines = map(str.split, text.splitlines())
+    return [(name, int(count), int(status), float(checksum)) for name, count, status, checksum in lines]
 
 
 def test_routines_compute_what_an_h100_did_and_fit_their_buffers(cuvet, builder):
@@ -49,6 +50,8 @@ def test_correct_uses_are_quiet(cuvet, builder, mode):
         ("host_alpha", "host-pointer", "the handle is in CUBLAS_POINTER_MODE_DEVICE"),
         ("host_pointers", "host-pointer", "the array of pointers must itself be in device memory"),
         ("device_alpha", "device-pointer-on-host", "the handle is in CUBLAS_POINTER_MODE_HOST"),
+        ("device_result", "device-pointer-on-host", "pass a host variable as result"),
+        ("swapped", "copy-direction", "cublasGetVector"),
         ("null", "invalid-pointer", "x is null"),
         ("freed", "dangling-pointer", "cublasSaxpy reads freed memory through x"),
         ("long_upload", "copy-overflow", "cublasSetVector writes 72 bytes past the end"),
@@ -57,9 +60,8 @@ def test_correct_uses_are_quiet(cuvet, builder, mode):
 def test_a_mistake_gives_one_report_at_its_call(cuvet, builder, mode, rule, words):
     run = cuvet(builder(MISTAKES, "-g"), mode)
     assert run.rules == [rule] and words in run.stderr, run
-    lines = [frame["line"] for frame in run.findings[0]["stack"] if (frame["file"] or "").endswith(MISTAKES)]
-    assert lines[0] == line_of(MISTAKES, f"// <- {mode}\n"), run
-    assert run.status == (128 + signal.SIGSEGV if mode == "device_alpha" else 66), run
+    assert run.findings[0]["stack"][0]["line"] == line_of(MISTAKES, f"// <- {mode}\n"), run
+    assert run.status == (128 + signal.SIGSEGV if rule == "device-pointer-on-host" else 66), run
 
 
 @pytest.mark.parametrize("count, rules", [(8, []), (9, ["buffer-overflow"])])

@@ -15,6 +15,10 @@ def test_a_dropped_failure_has_its_reason(cuvet, builder, mode, words):
     assert run.rules == ["unchecked-error"] and words in run.stderr, run
 
 
+def test_the_memory_outside_the_programs_buffers_is_accounted_for(cuvet, builder):
+    assert "CUDA itself" in cuvet(builder(SOURCE, "-g"), "leak").stderr
+
+
 @pytest.mark.parametrize("framework, noun", [("torch", "tensors"), ("cupy", "arrays")])
 def test_tensors_are_grouped_by_python_line(cuvet, framework, noun):
     if importlib.util.find_spec(framework) is None:

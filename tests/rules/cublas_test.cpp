@@ -160,6 +160,15 @@ TEST_F(Cublas, ScalarsLieWhereThePointerModeSays) {
               ElementsAre(HasSubstr("writes host memory through result"), HasSubstr("device-pointer-on-host")));
 }
 
+TEST_F(Cublas, AResultOnTheDeviceIsAMistakeOnlyIfTheHostWritesIt) {
+  const Address sum = floats(1);
+  run("cublasSdot", 8, floats(8), 1, floats(8), 1, sum);
+  EXPECT_THAT(written(), IsEmpty());
+  inside = [&] { tell(event::HostCrashed{sum, true, StackId{99}}); };
+  run("cublasSnrm2", 8, floats(8), 1, sum);
+  EXPECT_THAT(findings(), OneFinding("cublasSnrm2 writes device memory on the host", "cublasSetPointerMode"));
+}
+
 TEST_F(Cublas, AcceptsWhatIsNotUsed) {
   run("cublasSgemm", plain, plain, 4, 4, 4, zero, 0, 4, host_alloc(4), 4, one, floats(16), 4);
   run("cublasSgemm", plain, plain, 0, 4, 4, one, 0, 1, 0, 4, one, 0, 1);
@@ -182,10 +191,11 @@ TEST_F(Cublas, ARefusalIsExplainedAndItsUnwrittenOutputIsNoMistake) {
   run("cublasSgemv", 'N', 4, 4, one, floats(16), 4, floats(4), 1, zero, floats(4), 1);
   run("cublasSgemv", transposed, -4, 4, one, floats(16), 4, floats(4), 1, zero, floats(4), 1);
   run("cublasSgemv", transposed, 4, 4, one, floats(16), 4, floats(4), 0, zero, floats(4), 1);
-  EXPECT_THAT(findings(),
-              ElementsAre(AllOf(HasSubstr("cublasSgemm failed with CUBLAS_STATUS_INVALID_VALUE"),
-                                HasSubstr("lda = 4 is too small"), HasSubstr("row-major")),
-                          HasSubstr("not a letter"), HasSubstr("m = -4 is negative"), HasSubstr("incx = 0")));
+  run("cublasSgeam", transposed, plain, 2, 2, one, c, 2, zero, 0, 2, c, 2);
+  EXPECT_THAT(findings(), ElementsAre(AllOf(HasSubstr("cublasSgemm failed with CUBLAS_STATUS_INVALID_VALUE"),
+                                            HasSubstr("lda = 4 is too small"), HasSubstr("row-major")),
+                                      HasSubstr("not a letter"), HasSubstr("m = -4 is negative"), HasSubstr("incx = 0"),
+                                      HasSubstr("A is transposed, and is also C")));
 }
 
 TEST_F(Cublas, AcceptsARefusalThatTheProgramSeesAndAFailureInsideACall) {

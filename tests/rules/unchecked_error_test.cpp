@@ -92,7 +92,7 @@ TEST_F(UncheckedError, SaysWhatIsWrongWithATexture) {
     fail("cuTexObjectCreate", status::invalid_value, Api::driver);
   };
   refuse(image, 150, 600);
-  refuse(image, 160, 160);
+  refuse(image, 150, 150);
   refuse(image + 64, 150, 608);
   refuse(host_alloc(60'000), 150, 608);
   refuse(image, 2000, 8000);

@@ -19,12 +19,14 @@ class DriverLog : public testing::Test {
   CallTraits traits_ = CallTraits::of("cudaMalloc");
 };
 
-TEST_F(DriverLog, GivesTheLastReasonOnce) {
+TEST_F(DriverLog, GivesTheReasonsOfTheLastDriverCallOnce) {
   enter_call();
   driver_log::note_error("No context");
+  driver_log::note_error("Returning 201 (CUDA_ERROR_INVALID_CONTEXT) from cuCtxGetDevice");
+  driver_log::note_error("No heap fits");
   driver_log::note_error("Size is not aligned\n");
   driver_log::note_error("Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuMemCreate");
-  EXPECT_EQ(driver_log::take(), "Size is not aligned");
+  EXPECT_EQ(driver_log::take(), "No heap fits. Size is not aligned");
   EXPECT_EQ(driver_log::take(), "");
 }
 
@@ -41,7 +43,7 @@ TEST_F(DriverLog, LeavesOutEarlierCallsAndCuvetsOwn) {
 TEST_F(DriverLog, CutsALongSentence) {
   enter_call();
   driver_log::note_error(std::string(5000, 'x'));
-  EXPECT_EQ(driver_log::take(), std::string(319, 'x'));
+  EXPECT_EQ(driver_log::take(), std::string(400, 'x'));
 }
 
 }  // namespace
