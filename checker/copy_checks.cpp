@@ -20,7 +20,7 @@ bool stays_inside_device_buffers(const Copy& copy, const Memory& memory) {
 
 // A copy that cublasSetMatrix makes goes by that name.
 Copy as_written(Copy copy, const ThreadState& thread) {
-  if (!thread.cublas.name.empty()) copy.call.name = thread.cublas.name;
+  if (!thread.cublas.name.empty()) copy.call = {thread.cublas.name, Api::cublas, copy.call.stack, copy.call.kind};
   return copy;
 }
 

@@ -56,11 +56,12 @@ Verdict copy_direction(const Copy& copy, bool failed, const Evidence& evidence) 
 
   finding.message = text("{} is marked {}-to-{}, but copies from {} memory to {} memory", copy.call.name,
                          word(copy.from->claim), word(copy.to.claim), word(real_from), word(real_to));
-  finding.help = text("use {}, or {}", right_call(copy, real_from, real_to),
-                      to && from && real_to != real_from
-                          ? "swap the pointers: the destination comes first"
-                          : text("pass the {} buffer as the {}", word(to ? copy.to.claim : copy.from->claim),
-                                 to ? "destination" : "source"));
+  const bool is_cublas = copy.call.api == Api::cublas;
+  finding.help = to && from && real_to != real_from
+                     ? text("swap the pointers: the {} comes first", is_cublas ? "source" : "destination")
+                     : text("pass the {} buffer as the {}", word(to ? copy.to.claim : copy.from->claim),
+                            to ? "destination" : "source");
+  if (!is_cublas) finding.help = text("use {}, or {}", right_call(copy, real_from, real_to), finding.help);
   return finding;
 }
 

@@ -25,6 +25,8 @@ void draw(Finding& finding, const Overrun& overrun, Bytes extent) {
 }
 
 std::string copy_advice(const Copy& copy, const Overrun& overrun, Bytes extent) {
+  if (copy.call.api == Api::cublas)
+    return "cuBLAS counts sizes and steps in elements, and only elemSize in bytes: check them against the buffer";
   if (copy.element > 1) {
     const std::string unit = text("{} counts {}-bit words, not bytes", copy.call.name, 8 * copy.element);
     return copy.is_linear() ? text("{}: set at most {}", unit, counted(overrun.room / copy.element, "word"))

@@ -51,7 +51,7 @@ def test_correct_uses_are_quiet(cuvet, builder, mode):
         ("host_pointers", "host-pointer", "the array of pointers must itself be in device memory"),
         ("device_alpha", "device-pointer-on-host", "the handle is in CUBLAS_POINTER_MODE_HOST"),
         ("device_result", "device-pointer-on-host", "pass a host variable as result"),
-        ("swapped", "copy-direction", "cublasGetVector"),
+        ("swapped", "copy-direction", "swap the pointers: the source comes first"),
         ("null", "invalid-pointer", "x is null"),
         ("freed", "dangling-pointer", "cublasSaxpy reads freed memory through x"),
         ("long_upload", "copy-overflow", "cublasSetVector writes 72 bytes past the end"),
