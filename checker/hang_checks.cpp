@@ -19,18 +19,18 @@ bool HangChecks::is_unfinished(const PastLaunch& launch) const {
          !state_.is_ruined(launch.stream.context);
 }
 
-void HangChecks::find_oldest() {
+void HangChecks::find_oldest(Sequence newest) {
   const Timeline& timeline = state_.model.timeline;
   if (oldest_ && is_unfinished(*oldest_)) return;
   oldest_.reset();
   // A stream's first marker may be yet to come, so the newest launch is looked at again.
-  for (next_ = std::max(next_, timeline.oldest()); next_ <= timeline.now(); ++next_) {
+  for (next_ = std::max(next_, timeline.oldest()); next_ <= newest; ++next_) {
     const PastLaunch& launch = timeline.at(next_);
     if (is_unfinished(launch)) {
       oldest_ = launch;
       oldest_kernel_ = launch.kernel->shared_from_this();
     }
-    if (oldest_ || next_ == timeline.now()) return;
+    if (oldest_ || next_ == newest) return;
   }
 }
 
@@ -68,7 +68,7 @@ bool HangChecks::take_markers(const std::vector<event::StreamReached>& markers) 
 HangVerdict HangChecks::review(const event::Progress& progress) {
   const std::optional<ExecutingLaunch>& executing = progress.executing;
   bool has_advanced = take_markers(progress.reached);
-  find_oldest();
+  find_oldest(std::min(progress.launches, state_.model.timeline.now()));
 
   std::uint64_t timed = 0;
   if (state_.options.dry_run) {

@@ -41,7 +41,7 @@ class HangChecks {
   [[nodiscard]] bool is_unfinished(const PastLaunch& launch) const;
   // Returns whether a launch has finished since the last look.
   bool take_markers(const std::vector<event::StreamReached>& markers);
-  void find_oldest();
+  void find_oldest(Sequence newest);
   [[nodiscard]] bool is_held_up(Sequence launch);
   [[nodiscard]] const PastLaunch* unfinished_named(const std::string& mangled_name) const;
   [[nodiscard]] Finding finding(Until until) const;

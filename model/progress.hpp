@@ -24,6 +24,7 @@ struct Progress {
   std::optional<Call> waiting = {};    // the call that has been in progress for longest, or a query that is repeated
   std::optional<Call> launching = {};  // the same among launches, which a dry run executes inside the call
   std::optional<ExecutingLaunch> executing = {};  // the oldest
+  Sequence launches = ~Sequence{0};               // made before the markers were read
 };
 
 // The stream's later work waits for something other than a launch, which has ended once the marker is passed.

@@ -76,6 +76,7 @@ bool Session::look_for_hang() {
   event::Progress progress{watched_seconds_, {}, look.waiting, look.launching};
   const auto [contexts, launches] = locked([&] { return std::pair(checker_.busy_contexts(), checker_.now()); });
   for (const Handle context : contexts) std::ranges::copy(markers_.progress(context), back_inserter(progress.reached));
+  progress.launches = launches;
   if (options_.dry_run) progress.executing = oldest_executing_launch();
 
   const HangVerdict verdict = locked([&] {
