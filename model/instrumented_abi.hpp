@@ -105,14 +105,20 @@ struct Launch {
   std::uint32_t shared_words = 0;  // up to the end of dynamic shared memory, the driver's reserved part included
 };
 
-// Accesses that a kernel's own test has not cleared. It passes this in local memory, because the registers of a
-// function that it calls would count as its own.
+// A group of accesses that a kernel's own test has not cleared.
 struct Suspect {
-  const Launch* launch;
-  std::uint64_t address;
-  Bounds bounds;
-  std::uint32_t extent, check;
-  std::uint32_t alignment, phase;  // the accesses are aligned if address + phase is
+  std::uint64_t address, start, size;
+  std::uint32_t tag;
+  std::uint32_t extent;  // 0 if the thread does not make them
+  std::uint32_t check;
+  std::uint16_t alignment, phase;  // the accesses are aligned if address + phase is
+};
+
+// It lies in local memory, so that one call serves all the checks that share a branch.
+struct Suspects {
+  static constexpr std::uint32_t capacity = 8;
+
+  Suspect all[capacity];
 };
 
 }  // namespace cuvet::abi

@@ -20,19 +20,18 @@ enum class WordState : std::uint8_t { unwritten, clean, tainted };
 // How much of its slot a block uses. Each includes those before it.
 enum class SlotUse : std::uint32_t { barriers, states, writes, reads };
 
-// It lies in the kernel's local memory.
+// It lies in the kernel's local memory, but is written only before a call, since a store there costs as much as one to
+// global memory. Otherwise a function keeps the fields in registers.
 struct Thread {
   static constexpr std::uint32_t end_of_time = (1 << 24) - 1;
   static constexpr std::uint32_t passed_words = 32;
 
   const Launch* launch;
-  BlockState* block;      // null if the block has no slot
-  std::uint64_t written;  // a bit for each shared word, modulo 64, that the thread has written since the barrier
-  std::uint32_t words;    // of shared memory that have a shadow
-  std::uint32_t now, barrier_time, barriers;
-  std::uint32_t index;  // in its block
-  std::uint32_t slot;
+  BlockState* block;    // null if the block has no slot
+  std::uint32_t words;  // of shared memory that have a shadow
   std::uint32_t has_taints;
+  std::uint64_t written;  // a bit for each shared word, modulo 64, that the thread has written since the barrier
+  std::uint32_t now, barrier_time, barriers;
   // The taints of a call's arguments or results, for each four bytes. They are valid once the thread has taints.
   std::uint64_t passed[passed_words];
 };
@@ -42,7 +41,6 @@ struct TaintFrame {
   static constexpr std::uint32_t most_inputs = 16;
   static constexpr std::uint32_t clean_slot = 0, scratch_slot = 1, fixed_slots = 2;
 
-  std::uint64_t has_taints;  // until it has, its slots count as clean
   std::uint64_t inputs[most_inputs];
 };
 

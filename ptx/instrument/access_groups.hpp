@@ -1,16 +1,15 @@
 #pragma once
 
-#include "ptx/instrument/rewriting.hpp"
+#include "ptx/instrument/preview.hpp"
 
 namespace cuvet::ptx::instrument {
 
-// Accesses of one basic block that have the same base and guard. One check covers them all.
+// Accesses of one basic block that have the same guard, and lie fixed distances apart. One check covers them all.
 struct Group {
   struct Member {
     Index instruction;
     MemoryAccess access;
-
-    [[nodiscard]] std::int64_t offset() const { return access.address->offset(); }
+    std::int64_t offset;  // from the base of the first member
   };
 
   std::vector<Member> members;
@@ -22,17 +21,17 @@ struct Group {
   [[nodiscard]] Index first() const { return members.front().instruction; }
 
   void add(const Member& member) {
-    const std::int64_t last = member.offset() + static_cast<std::int64_t>(member.access.size);
-    begin = members.empty() ? member.offset() : std::min(begin, member.offset());
+    const std::int64_t last = member.offset + static_cast<std::int64_t>(member.access.size);
+    begin = members.empty() ? member.offset : std::min(begin, member.offset);
     end = members.empty() ? last : std::max(end, last);
     if (static_cast<std::int64_t>(member.access.alignment) > alignment) {
-      alignment = static_cast<std::int64_t>(member.access.alignment), aligned_offset = member.offset();
+      alignment = static_cast<std::int64_t>(member.access.alignment), aligned_offset = member.offset;
     }
     members.push_back(member);
   }
 };
 
 // In the order of their first members.
-std::vector<Group> groups_of(const Rewriting& function, const Block& block);
+std::vector<Group> groups_of(const Rewriting& function, const Block& block, const BlockAssignments& assignments);
 
 }  // namespace cuvet::ptx::instrument

@@ -3,20 +3,6 @@
 namespace cuvet::ptx::instrument {
 namespace {
 
-const Operand* member_mask_of(const Instruction& instruction) {
-  switch (instruction.opcode) {
-    case Opcode::shfl:
-    case Opcode::vote:
-    case Opcode::match:
-    case Opcode::redux:
-    case Opcode::elect:
-      if (!instruction.has(Modifier::sync)) return nullptr;
-      [[fallthrough]];
-    case Opcode::bar_warp_sync: return instruction.operands.empty() ? nullptr : &instruction.operands.back();
-    default: return nullptr;
-  }
-}
-
 class BarrierPass {
  public:
   BarrierPass(Rewriting& function, const Synchronisation& synchronisation, const Phases& phases)
@@ -31,21 +17,14 @@ class BarrierPass {
       if (const Operand* mask = member_mask_of(instruction)) warp_function(index, *mask);
       if (ends && synchronisation_.needs_slots) function_.code.before(index, guarded(index, thread_ends()));
     }
-    if (synchronisation_.needs_slots && function_.function.is_kernel && may_run_off_the_end()) {
+    if (synchronisation_.needs_slots && function_.function.is_kernel && may_run_off_its_end(function_.body)) {
       function_.code.insert(function_.function.body_span.end - 1, thread_ends());
     }
   }
 
  private:
-  std::string thread_ends() { return call_of("cuvet_thread_ends", {{"b64", function_.thread()}}); }
-
-  [[nodiscard]] bool may_run_off_the_end() const {
-    const Body& body = function_.body;
-    if (std::ranges::any_of(body.labels,
-                            [&](const Label& label) { return label.instruction == body.instructions.size(); }))
-      return true;
-    return body.instructions.empty() || body.instructions.back().opcode != Opcode::ret ||
-           body.instructions.back().is_guarded();
+  std::string thread_ends() {
+    return inlined("cuvet_thread_ends", {{"b64", function_.launch()}, {"b64", thread_.block}});
   }
 
   std::string guarded(Index index, const std::string& call) {
@@ -63,36 +42,63 @@ class BarrierPass {
   void block_barrier(Index index) {
     const Instruction& barrier = function_.body.instructions[index];
     const bool is_checked = is_syncthreads(barrier) && phases_.has_rival(barrier);
-    const std::string check = is_checked ? add_check(AccessCheck::Kind::barrier, index) : text("{}", abi::no_check);
-    function_.code.before(
-        index, guarded(index, call_of("cuvet_barrier_reached", {{"b64", function_.thread()}, {"b32", check}})));
-    if (synchronisation_.checks_races)
-      function_.code.after(index, guarded(index, call_of("cuvet_barrier_passed", {{"b64", function_.thread()}})));
+    std::string before = text("add.u32 {0}, {0}, 1;\n", thread_.barriers);
+    if (is_checked)
+      before += inlined("cuvet_arrive", {{"b64", function_.launch()},
+                                         {"b64", thread_.block},
+                                         {"b32", thread_.barriers},
+                                         {"b32", add_check(AccessCheck::Kind::barrier, index)}});
+    if (synchronisation_.checks_races) {
+      std::string after = text("add.u32 {0}, {0}, 1;\n", thread_.barrier_time);
+      if (synchronisation_.has_warp_functions) {
+        before += inlined(
+            "cuvet_leave_time",
+            {{"b64", thread_.block}, {"b32", thread_.barriers}, {"b32", thread_.barrier_time}, {"b32", thread_.now}});
+        after = inlined("cuvet_time_after_barrier",
+                        {{"b64", thread_.block}, {"b32", thread_.barriers}, {"b32", thread_.barrier_time}},
+                        {{"b32", thread_.barrier_time}});
+      }
+      function_.code.after(index, guarded(index, text("{}mov.b32 {}, {}; mov.b64 {}, 0;", after, thread_.now,
+                                                      thread_.barrier_time, thread_.written)));
+    }
+    function_.code.before(index, guarded(index, before));
   }
 
   void warp_function(Index index, const Operand& mask) {
     const Value members = function_.provenance.of(mask);
     const bool is_whole_warp = members.constant && static_cast<std::uint32_t>(*members.constant) == ~std::uint32_t{0};
-    if (is_whole_warp && !synchronisation_.checks_races) return;
-    const std::string call = call_of("cuvet_warp_meets", {{"b64", function_.thread()},
-                                                          {"b32", function_.code.spell(mask)},
-                                                          {"b32", add_check(AccessCheck::Kind::warp_mask, index)},
-                                                          {"b32", synchronisation_.checks_races ? "1" : "0"}});
-    function_.code.before(index, guarded(index, call));
+    Statements statements(function_.code);
+    statements.skip_rest_with(function_.body.instructions[index]);
+    if (!is_whole_warp) {
+      const std::string is_left_out = function_.code.new_register("b32");
+      statements.emit("{}", inlined("cuvet_check_mask",
+                                    {{"b64", function_.launch()},
+                                     {"b32", function_.code.spell(mask)},
+                                     {"b32", add_check(AccessCheck::Kind::warp_mask, index)}},
+                                    {{"b32", is_left_out}}));
+      statements.skip_rest(text("@{} ", statements.compute("pred", "setp.ne.u32", is_left_out + ", 0")));
+    }
+    if (synchronisation_.checks_races)
+      statements.emit(
+          "{}", inlined("cuvet_time_after_warp_function", {{"b32", function_.code.spell(mask)}, {"b32", thread_.now}},
+                        {{"b32", thread_.now}}));
+    function_.code.before(index, statements.finish());
   }
 
   Rewriting& function_;
   const Synchronisation& synchronisation_;
   const Phases& phases_;
+  const ThreadState& thread_ = function_.thread();
 };
 
 }  // namespace
 
 void begin_block(Rewriting& kernel, abi::SlotUse use) {
   const std::string check = text("{}", kernel.plan.add_check(AccessCheck::Kind::no_slot, {}));
-  kernel.code.at_start(
-      call_of("cuvet_block_begins",
-              {{"b64", kernel.thread()}, {"b32", text("{}", static_cast<unsigned>(use))}, {"b32", check}}));
+  const ThreadState& thread = kernel.thread();
+  kernel.code.at_start(inlined(
+      "cuvet_block_begins", {{"b64", kernel.launch()}, {"b32", text("{}", static_cast<unsigned>(use))}, {"b32", check}},
+      {{"b64", thread.block}, {"b32", thread.words}}));
 }
 
 void check_barriers(Rewriting& function, const Synchronisation& synchronisation, const Phases& phases) {

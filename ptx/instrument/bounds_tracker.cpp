@@ -98,12 +98,12 @@ std::string BoundsTracker::assign(const BoundsOperands& to, const Derivation& ho
     case How::loaded: {
       function_.plan.result.looks_up_buffers = true;
       const std::string tag = text("{}", function_.plan.tag_of({.kind = PointerOrigin::Kind::loaded}));
-      return call_of("cuvet_look_up",
+      return inlined("cuvet_look_up",
                      {{"b64", function_.launch_word(offsetof(abi::Launch, buffers))},
                       {"b64", function_.launch_word(offsetof(abi::Launch, capacity))},
                       {"b64", code.spell(destination)},
                       {"b64", tag}},
-                     {to.start, to.size, to.tag, to.written});
+                     {{"b64", to.start}, {"b64", to.size}, {"b64", to.tag}, {"b64", to.written}});
     }
     case How::sum:
     case How::minuend: break;
@@ -166,7 +166,7 @@ void BoundsTracker::pass_to_callees() {
     const std::vector<Root>& wanted = function_.plan.passed_bounds(*callee);
     Statements preparation(code);
     std::vector<std::string> words = {function_.launch()};
-    if (function_.plan.is_thorough()) words.push_back(function_.thread());
+    if (function_.plan.is_thorough()) words.push_back(function_.thread().address());
     for (const Root& root : wanted) {
       const Operand* pointer = stored_argument(index, root);
       const BoundsOperands bounds = pointer != nullptr ? for_use(*pointer, of(*pointer), preparation) : no_object();

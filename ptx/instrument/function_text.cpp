@@ -15,6 +15,8 @@ void append_without_locations(std::string& to, std::string_view text) {
   }
 }
 
+bool has_branch(std::string_view statements) { return contains(statements, "bra ") || contains(statements, "call "); }
+
 bool reads_parameter(const Instruction& instruction) {
   return instruction.opcode == Opcode::ld && instruction.space() == Space::param;
 }
@@ -44,6 +46,7 @@ std::string FunctionText::local_array(std::string_view name, Bytes size) {
 }
 
 void FunctionText::before(Index instruction, const std::string& statements) {
+  if (has_branch(statements)) branches_.insert(instruction);
   insert(body_.instructions[instruction].span.begin, statements);
 }
 
@@ -56,7 +59,8 @@ void FunctionText::after(Index instruction, const std::string& statements) {
     return from != nullptr && from->owner == Variable::Owner::body && all[at].scope == all[instruction].scope;
   };
   while (reads_result(instruction) && reads_result(instruction + 1)) ++instruction;
-  insert(all[instruction].span.end, "\n" + statements);
+  if (has_branch(statements)) branches_.insert(instruction + 1);
+  edits_.push_back({{all[instruction].span.end, all[instruction].span.end}, "\n" + statements, true});
 }
 
 void FunctionText::add_parameter(const std::string& declaration) {
@@ -90,7 +94,8 @@ std::string FunctionText::finish() && {
   for (const auto& [name, size] : local_sizes_) declarations_ += text("\n.local .align 8 .b8 {}[{}];", name, size);
   const std::uint32_t open = function_.body_span.begin + 1;
   edits_.insert(edits_.begin(), {{open, open}, declarations_ + "\n" + start_});
-  std::ranges::stable_sort(edits_, {}, [](const Edit& edit) { return std::pair(edit.span.begin, edit.span.end); });
+  std::ranges::stable_sort(
+      edits_, {}, [](const Edit& edit) { return std::tuple(edit.span.begin, edit.span.end, !edit.ends_instruction); });
 
   std::string result;
   std::uint32_t position = function_.span.begin;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 
 #include "ptx/module.hpp"
@@ -28,6 +29,11 @@ class FunctionText {
   void insert(std::uint32_t position, std::string words) { replace({position, position}, std::move(words)); }
   void add_parameter(const std::string& declaration);
 
+  // Whether statements that branch or call have been put between two instructions.
+  [[nodiscard]] bool branches_between(Index first, Index last) const {
+    return branches_.upper_bound(first) != branches_.upper_bound(last);
+  }
+
   // A register or an immediate, as the function writes it.
   [[nodiscard]] std::string spell(const Operand& operand) const;
   // The guard, such as "@!%p1 ", that holds when a guarded instruction is not executed.
@@ -40,6 +46,7 @@ class FunctionText {
   struct Edit {
     Span span;
     std::string with;
+    bool ends_instruction = false;  // it precedes what is put before the next one, which may start in the same place
   };
 
   void hoist_arrays();
@@ -50,6 +57,7 @@ class FunctionText {
   std::string declarations_, start_;
   std::map<std::string_view, Bytes> local_sizes_;
   std::map<std::string, std::string> invariants_;
+  std::set<Index> branches_;  // the instructions that they come before
   unsigned names_ = 0;
 };
 

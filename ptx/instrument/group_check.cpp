@@ -2,14 +2,31 @@
 
 #include <bit>
 
-#include "model/instrumented_abi.hpp"
-
 namespace cuvet::ptx::instrument {
 namespace {
 
 bool is_window(Space space) { return space == Space::shared || space == Space::local; }
 
 }  // namespace
+
+void Suspects::add() {
+  if (count_ == abi::Suspects::capacity) examine();
+  ++count_;
+}
+
+void Suspects::set(std::string_view type, Bytes field, const std::string& value) {
+  statements.emit("st.local.{} [{}+{}], {};", type, place(), (count_ - 1) * sizeof(abi::Suspect) + field, value);
+}
+
+std::string Suspects::examine() {
+  if (count_ == 0) return "0";
+  const std::string is_wrong = function_.code.new_register("b64");
+  statements.emit(
+      "{}", call_of("cuvet_examine",
+                    {{"b64", function_.launch()}, {"b64", place()}, {"b32", text("{}", std::exchange(count_, 0))}},
+                    is_wrong));
+  return is_wrong;
+}
 
 GroupCheck::GroupCheck(Rewriting& function, ModuleVariables& variables, BoundsTracker& bounds, const Ranges& ranges,
                        Group group)
@@ -139,29 +156,21 @@ std::string GroupCheck::fails(const Inputs& inputs, Statements& statements) {
   return statements.both(failed, inputs.is_made);
 }
 
-std::string GroupCheck::examine(const Inputs& inputs, Statements& statements) {
-  FunctionText& code = function_.code;
-  const std::string is_wrong = statements.compute("b64", "mov.b64", "0");
-  Statements call(code);
-  if (!inputs.is_made.empty()) call.skip_rest(text("@!{} ", inputs.is_made));
-
-  const std::string suspect = code.local_array("cuvet_suspect", sizeof(abi::Suspect));
-  const auto store = [&](std::string_view type, Bytes place, const auto& value) {
-    call.emit("st.local.{} [{}+{}], {};", type, suspect, place, value);
-  };
-  const BoundsOperands bounds = bounds_.for_use(access().base(), inputs.bounds, call);
-  store("b64", offsetof(abi::Suspect, launch), function_.launch());
-  store("b64", offsetof(abi::Suspect, address), generic_address(inputs, call));
-  store("b64", offsetof(abi::Suspect, bounds.start), bounds.start);
-  store("b64", offsetof(abi::Suspect, bounds.size), bounds.size);
-  store("b64", offsetof(abi::Suspect, bounds.tag), bounds.tag);
-  store("b32", offsetof(abi::Suspect, extent), inputs.extent);
-  store("b32", offsetof(abi::Suspect, check), describe());
-  store("b32", offsetof(abi::Suspect, alignment), group_.alignment);
-  store("b32", offsetof(abi::Suspect, phase), (group_.aligned_offset - group_.begin) & (group_.alignment - 1));
-  call.emit("{}", call_of("cuvet_examine", {{"b64", suspect}}, {is_wrong}));
-  statements.emit("{}", call.finish());
-  return is_wrong;
+void GroupCheck::suspect(const Inputs& inputs, Suspects& suspects) {
+  suspects.add();
+  Statements& statements = suspects.statements;
+  const BoundsOperands bounds = bounds_.for_use(access().base(), inputs.bounds, statements);
+  std::string extent = statements.resized(inputs.extent, 64, 32);
+  if (!inputs.is_made.empty())
+    extent = statements.compute("b32", "selp.b32", text("{}, 0, {}", extent, inputs.is_made));
+  const std::int64_t phase = (group_.aligned_offset - group_.begin) & (group_.alignment - 1);
+  suspects.set("b64", offsetof(abi::Suspect, address), generic_address(inputs, statements));
+  suspects.set("b64", offsetof(abi::Suspect, start), bounds.start);
+  suspects.set("b64", offsetof(abi::Suspect, size), bounds.size);
+  suspects.set("b32", offsetof(abi::Suspect, tag), bounds.tag);
+  suspects.set("b32", offsetof(abi::Suspect, extent), extent);
+  suspects.set("b32", offsetof(abi::Suspect, check), text("{}", describe()));
+  suspects.set("b32", offsetof(abi::Suspect, alignment), text("{}", phase << 16 | group_.alignment));
 }
 
 // Adds the check to the plan, and returns its number.
@@ -177,7 +186,7 @@ std::size_t GroupCheck::describe() {
     const MemoryAccess& access = member.access;
     const Frames stack = frames_of(function_.function, function_.body.instructions[member.instruction]);
     check.members.push_back({{stack, access.reads, access.writes, access.alignment, access.element, index},
-                             static_cast<Bytes>(member.offset() - group_.begin),
+                             static_cast<Bytes>(member.offset - group_.begin),
                              access.count == nullptr ? access.size : 0});
   }
   return plan.result.checks.size() - 1;

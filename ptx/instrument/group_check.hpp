@@ -1,12 +1,33 @@
 // The statements that check one group of accesses. Its caller decides where they go.
 #pragma once
 
+#include "model/instrumented_abi.hpp"
 #include "ptx/instrument/access_groups.hpp"
 #include "ptx/instrument/bounds_tracker.hpp"
 #include "ptx/instrument/preview.hpp"
 #include "ptx/instrument/ranges.hpp"
 
 namespace cuvet::ptx::instrument {
+
+// The statements that hand groups of accesses to the function of support/ that judges and records them.
+class Suspects {
+ public:
+  explicit Suspects(Rewriting& function) : statements(function.code), function_(function) {}
+
+  // Starts another abi::Suspect, whose fields follow.
+  void add();
+  void set(std::string_view type, Bytes field, const std::string& value);
+  // Ends with a call for those so far. Gives a 64-bit register that is not 0 if any was wrong.
+  std::string examine();
+
+  Statements statements;
+
+ private:
+  std::string place() { return function_.code.local_array("cuvet_suspects", sizeof(abi::Suspects)); }
+
+  Rewriting& function_;
+  Bytes count_ = 0;
+};
 
 class GroupCheck {
  public:
@@ -33,8 +54,7 @@ class GroupCheck {
   std::string fails(const Inputs& inputs, Statements& statements);
   // The part of that which concerns the bounds; empty if they cannot be left.
   std::string is_outside(const Inputs& inputs, Statements& statements);
-  // Examines the accesses, and records them if they are wrong. Gives a 64-bit register that is not 0 then.
-  std::string examine(const Inputs& inputs, Statements& statements);
+  void suspect(const Inputs& inputs, Suspects& suspects);
 
  private:
   [[nodiscard]] const MemoryAccess& access() const { return group_.access(); }

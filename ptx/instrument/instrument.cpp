@@ -2,6 +2,7 @@
 
 #include "ptx/instrument/access_checks.hpp"
 #include "ptx/instrument/barrier_checks.hpp"
+#include "ptx/instrument/fused_products.hpp"
 #include "ptx/instrument/race_checks.hpp"
 #include "ptx/instrument/refusal.hpp"
 #include "ptx/instrument/shadow_checks.hpp"
@@ -53,31 +54,6 @@ class CallOrder {
   std::set<const Function*> entered_;
 };
 
-// The functions of support/ that the rewritten code calls. Each is defined there before its callers.
-std::string support_for(std::string_view code) {
-  static const Program support(
-#include "generated/support.ptx.inc"
-  );
-  const Module& module = *support.modules().front();
-  std::map<std::uint32_t, const Function*> needed;  // by position
-  std::vector<std::string> entries;
-  for (const Function& called : module.functions()) {
-    if (!contains(code, text("{},", called.name))) continue;
-    if (called.name != "cuvet_look_up") entries.emplace_back(called.name);
-    for (const Function* function : support.reach(called).functions) needed[function->span.begin] = function;
-  }
-  std::string result;
-  for (const auto& [position, function] : needed) {
-    const std::string_view definition = module.text(function->span);
-    result += text("{}\n", definition.substr(definition.find(".func")));
-  }
-  // A function whose address is taken is called by the standard convention. With any other, the compiler may run out of
-  // predicate registers, and refuse the module. A look-up is small, and is to be inlined.
-  return entries.empty()
-             ? result
-             : result + text(".global .u64 cuvet_entries[{}] = {{{}}};\n", entries.size(), join(entries, ", "));
-}
-
 std::string header_for(std::span<const Function* const> functions) {
   unsigned version = oldest_version;
   Target target{oldest_architecture};
@@ -96,6 +72,16 @@ void check_parameter_room(const Function& kernel, Bytes added) {
   if ((total_size(kernel.slots()) + 7) / 8 * 8 + added > room) throw Refusal("have no room for another parameter");
 }
 
+// The driver's compiler takes only ASCII.
+std::string escaped(std::string_view name) {
+  std::string result;
+  for (const char letter : name) {
+    const bool is_plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+    result += is_plain ? std::string(1, letter) : text("\\{:03o}", static_cast<unsigned char>(letter));
+  }
+  return result;
+}
+
 // The executor names the line of a fault or of a stuck barrier, so each instruction keeps its outermost line.
 void restate_lines(Rewriting& function, std::vector<std::string_view>& files) {
   Index previous = no_index;
@@ -103,7 +89,8 @@ void restate_lines(Rewriting& function, std::vector<std::string_view>& files) {
     const Instruction& instruction = function.body.instructions[index];
     if (std::exchange(previous, instruction.location) == instruction.location) continue;
     const std::vector<SourceFrame> frames = source_frames(function.function, instruction);
-    if (frames.empty()) continue;
+    // The driver's compiler crashes on a file with no name.
+    if (frames.empty() || frames.back().file.empty() || frames.back().line == 0) continue;
     const auto number = static_cast<std::size_t>(std::ranges::find(files, frames.back().file) - files.begin());
     if (number == files.size()) files.push_back(frames.back().file);
     function.code.before(index, text(".loc {} {} 0\n", number + 1, frames.back().line));
@@ -148,6 +135,7 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
     }
     bounds.pass_to_callees();
     bounds.finish();
+    keep_products_fused(function);
 
     const Function& original = function.function;
     const Bytes added = original.is_kernel ? plan.result.parameter_size
@@ -164,12 +152,9 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
 
   std::string& ptx = plan.result.ptx = header_for(order.functions);
   for (std::size_t number = 0; number < files.size(); ++number)
-    ptx += text(".file {} \"{}\"\n", number + 1, files[number]);
+    ptx += text(".file {} \"{}\"\n", number + 1, escaped(files[number]));
   for (const auto& [name, function] : order.system_calls) ptx += text("{}\n", function->module->text(function->span));
-  ptx += text(".global .align 8 .u64 cuvet_stamps[{}];\n", plan.result.checks.size() + 1);
-  const std::string support = support_for(code);
-  if (contains(support, "cuvet_hints")) ptx += text(".global .align 4 .u32 cuvet_hints[{}];\n", 1U << abi::hint_bits);
-  ptx += variables.declarations() + tables + support + code;
+  ptx += variables.declarations() + tables + support_for(code, plan.result.checks.size()) + code;
   return std::move(plan.result);
 }
 

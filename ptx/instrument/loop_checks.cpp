@@ -62,8 +62,9 @@ class Lifter {
       }
       const GroupCheck::Inputs inputs = check->inputs(first_turn_, tests_);
       failed_ = tests_.either(failed_, check->fails(inputs, tests_));
-      check->examine(inputs, rare_);
+      check->suspect(inputs, suspects_);
     }
+    suspects_.examine();
     // While one check stays in the loop so does its branch, and lifting the others gains little.
     const auto has_step = [&](GroupCheck* check) { return has_steady_setting(*check) && step_of(*check); };
     if (can_count_turns() && !is_short(ranges) && !moving.empty() && std::ranges::all_of(moving, has_step)) {
@@ -196,7 +197,8 @@ class Lifter {
     rare_.emit("{}:\n.pragma \"nounroll\";", again);
     const GroupCheck::Inputs inputs = check.inputs(turn, rare_);
     rare_.emit("@!{} bra {};", check.fails(inputs, rare_), passed);
-    rare_.emit("@{} bra {};", rare_.compute("pred", "setp.ne.u64", check.examine(inputs, rare_) + ", 0"), done);
+    check.suspect(inputs, suspects_);
+    rare_.emit("@{} bra {};", rare_.compute("pred", "setp.ne.u64", suspects_.examine() + ", 0"), done);
     rare_.emit("{}:", passed);
     const std::string decision = turn.of(guard(), loop_.decision);
     std::map<Index, std::string> next;
@@ -222,7 +224,9 @@ class Lifter {
   const BlockAssignments& assignments_;
   const Loop loop_;
 
-  Statements tests_{function_.code}, rare_{function_.code};
+  Statements tests_{function_.code};
+  Suspects suspects_{function_};
+  Statements& rare_ = suspects_.statements;
   Preview first_turn_{function_, variables_, assignments_, block_.begin, tests_};
   LoopSteps steps_{function_, block_, assignments_, first_turn_, tests_};
   std::string failed_;

@@ -23,7 +23,6 @@ struct MemoryAccess {
   unsigned lanes = 32;                  // only so many of a warp's lanes give an address
 
   [[nodiscard]] const Operand& base() const { return address->items.front(); }
-  [[nodiscard]] bool is_plain() const { return count == nullptr && skipped_if == nullptr && lanes == 32; }
 };
 
 // Parameters are not included. Throws Refusal for an instruction whose accesses cannot be told.

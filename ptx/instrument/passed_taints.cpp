@@ -58,7 +58,7 @@ void PassedTaints::find_call(Index call) {
   }
   passed_[first] = arguments;
   std::fill(is_within_call_.begin() + first, is_within_call_.begin() + last + 1, true);
-  if (callee != nullptr) call_ends_.insert(last);
+  if (!is_harmless_builtin(parts.callee)) call_ends_.insert(last);
 }
 
 // A call overwrites the taints that the function was passed.

@@ -72,13 +72,21 @@ void check_races(Rewriting& function, ModuleVariables& variables, const Phases& 
         statements.skip_rest(text("@!{} ", statements.compute("pred", "isspacep.shared", address)));
       const bool has_values = instruction.opcode == Opcode::st && instruction.operands.size() >= 2;
       const std::string value = has_values ? hash_of(function, statements, instruction) : text("{}", abi::any_value);
-      statements.emit(
-          "{}",
-          call_of(tracer, {{"b64", function.thread()},
-                           {"b64", address},
-                           {"b32", text("{}", access.size)},
-                           {"b32", text("{}", add_check_of(AccessCheck::Kind::race, function, instruction, access))},
-                           {"b32", value}}));
+      const std::string first = statements.resized(statements.compute("b64", "cvta.to.shared.u64", address), 64, 32);
+      const std::string check = text("{}", add_check_of(AccessCheck::Kind::race, function, instruction, access));
+      const ThreadState& thread = function.thread();
+      statements.emit("{}", inlined(tracer,
+                                    {{"b64", function.launch()},
+                                     {"b64", thread.block},
+                                     {"b32", thread.words},
+                                     {"b32", thread.now},
+                                     {"b32", thread.barrier_time},
+                                     {"b64", thread.written},
+                                     {"b32", first},
+                                     {"b32", text("{}", access.size)},
+                                     {"b32", check},
+                                     {"b32", value}},
+                                    {{"b64", thread.written}}));
       function.code.before(index, statements.finish());
     }
   }

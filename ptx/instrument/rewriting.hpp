@@ -3,6 +3,8 @@
 
 #include "ptx/instrument/kernel_plan.hpp"
 #include "ptx/instrument/memory_accesses.hpp"
+#include "ptx/instrument/support.hpp"
+#include "ptx/instrument/thread_state.hpp"
 
 namespace cuvet::ptx::instrument {
 
@@ -20,8 +22,8 @@ struct Rewriting {
     return code.invariant("b64", "cvta.param.u64", code.invariant("b64", "mov.b64", std::string(added_parameter)));
   }
 
-  // For --thorough: the generic address of the thread's state, which lies in the kernel's local memory.
-  std::string thread();
+  // For --thorough.
+  const ThreadState& thread();
 
   // A word of the kernel's added parameter.
   std::string launch_word(Bytes place) {
@@ -42,16 +44,8 @@ struct Rewriting {
 
  private:
   std::vector<std::vector<MemoryAccess>> accesses_;
-  std::string thread_;
+  std::optional<ThreadState> thread_;
 };
-
-// A call of a function of support/. Each argument is a type and a value; the result's words go to `results`.
-struct CallArgument {
-  std::string_view type;
-  std::string value;
-};
-std::string call_of(std::string_view function, std::initializer_list<CallArgument> arguments,
-                    std::initializer_list<std::string> results = {});
 
 // Where an instruction comes from. Without line information that is only its function.
 Frames frames_of(const Function& function, const Instruction& instruction);

@@ -36,16 +36,27 @@ class ShadowPass {
       for (const Operand& destination : destinations_of(instruction)) {
         if (destination.is(Operand::Kind::reg)) script_.reassigned(code_.spell(destination));
       }
-      if (passed_.ends_call(index)) script_.suspect_if_thread_has_taints(after);
+      if (passes_state(instruction)) before.emit("{}", function_.thread().save());
+      if (passed_.ends_call(index)) {
+        after.emit("{}", function_.thread().restore());
+        script_.suspect_if_thread_has_taints(after);
+      }
       if (index + 1 == body.blocks[instruction.block].end) script_.run(after);
       if (const std::string statements = before.finish(); !statements.empty()) code_.before(index, statements);
       if (const std::string statements = after.finish(); !statements.empty()) code_.after(index, statements);
     }
+    if (!function_.function.is_kernel && may_run_off_its_end(body))
+      code_.insert(function_.function.body_span.end - 1, function_.thread().save());
     return script_.finish();
   }
 
  private:
   using Action = ShadowProbe::Action;
+
+  [[nodiscard]] bool passes_state(const Instruction& instruction) const {
+    if (instruction.opcode == Opcode::ret) return !function_.function.is_kernel;
+    return instruction.opcode == Opcode::call && !is_harmless_builtin(parts_of_call(instruction).callee);
+  }
 
   [[nodiscard]] bool is_shared(const MemoryAccess& access) const {
     return synchronisation_.follows_shared_writes && may_be_shared(access, function_);
@@ -190,8 +201,9 @@ class ShadowPass {
     if (!made.empty()) call.skip_rest(text("@!{} ", made));
     const std::string address = generic_address_of(base_of(function_, variables_, access), access, call);
     const std::string size = call.resized(span_of(call, access, value_of_), 64, 32);
-    call.emit("{}", call_of("cuvet_mark_written",
-                            {{"b64", function_.thread()}, {"b64", address}, {"b32", size}, {"b64", "0"}}));
+    call.emit("{}{}", function_.thread().save_shadow(),
+              call_of("cuvet_mark_written",
+                      {{"b64", function_.thread().address()}, {"b64", address}, {"b32", size}, {"b64", "0"}}));
     statements.emit("{}", call.finish());
   }
 

@@ -41,17 +41,11 @@ void ShadowProbe::in_shared(Action action, const std::string& is_made) {
   // In a cluster the high bits name the block. The base alone may lie below the window.
   const std::string word = compute("b32", "shr.s32", compute("b32", "shl.b32", address, 8), 10);
 
-  FunctionText& code = function_.code;
-  const auto of_thread = [&](unsigned bits, Bytes place) {
-    return code.invariant(text("b{}", bits), text("ld.u{}", bits), text("[{}+{}]", function_.thread(), place));
-  };
-  const std::string has_shadow =
-      statements_.both(is_made, compute("pred", "setp.lt.u32", compute("b32", "add.s32", word, offset / 4),
-                                        of_thread(32, offsetof(abi::Thread, words))));
-  const std::string state =
-      text("[{}+{}]",
-           compute("b64", "add.s64", of_thread(64, offsetof(abi::Thread, block)), statements_.resized(word, 32, 64)),
-           std::int64_t{sizeof(abi::BlockState)} + offset / 4);
+  const ThreadState& thread = function_.thread();
+  const std::string has_shadow = statements_.both(
+      is_made, compute("pred", "setp.lt.u32", compute("b32", "add.s32", word, offset / 4), thread.words));
+  const std::string state = text("[{}+{}]", compute("b64", "add.s64", thread.block, statements_.resized(word, 32, 64)),
+                                 std::int64_t{sizeof(abi::BlockState)} + offset / 4);
 
   const Bytes bits = 8 * std::clamp<Bytes>(access_.size / 4, 1, 4);
   const std::uint32_t all_clean = 0x0101'0101U * static_cast<unsigned>(abi::WordState::clean) >> (32 - bits);

@@ -45,7 +45,7 @@ bool polls_shared_memory(const Rewriting& function) {
 
 struct Features {
   bool shared = false, barrier = false, partial_barrier = false, cluster = false, barrier_object = false;
-  bool fence = false, strong_shared = false, lock = false;
+  bool fence = false, strong_shared = false, lock = false, warp_function = false;
 
   void add(const Instruction& instruction, const Rewriting& function) {
     const Opcode opcode = instruction.opcode;
@@ -53,6 +53,7 @@ struct Features {
     partial_barrier |= is_block_barrier(instruction) && is_for_part_of_block(instruction);
     cluster |= opcode == Opcode::mapa || instruction.space() == Space::shared_cluster;
     barrier_object |= opcode == Opcode::mbarrier_init || opcode == Opcode::barrier_cluster_wait;
+    warp_function |= member_mask_of(instruction) != nullptr;
     fence |= opcode == Opcode::membar || opcode == Opcode::fence;
     if (!touches_shared(instruction, function)) return;
     shared = true;
@@ -66,8 +67,30 @@ struct Features {
 
 }  // namespace
 
+bool may_run_off_its_end(const Body& body) {
+  if (std::ranges::any_of(body.labels,
+                          [&](const Label& label) { return label.instruction == body.instructions.size(); }))
+    return true;
+  return body.instructions.empty() || body.instructions.back().opcode != Opcode::ret ||
+         body.instructions.back().is_guarded();
+}
+
 bool is_block_barrier(const Instruction& instruction) {
   return instruction.opcode == Opcode::bar || instruction.opcode == Opcode::barrier;
+}
+
+const Operand* member_mask_of(const Instruction& instruction) {
+  switch (instruction.opcode) {
+    case Opcode::shfl:
+    case Opcode::vote:
+    case Opcode::match:
+    case Opcode::redux:
+    case Opcode::elect:
+      if (!instruction.has(Modifier::sync)) return nullptr;
+      [[fallthrough]];
+    case Opcode::bar_warp_sync: return instruction.operands.empty() ? nullptr : &instruction.operands.back();
+    default: return nullptr;
+  }
 }
 
 bool is_syncthreads(const Instruction& barrier) {
@@ -107,6 +130,7 @@ Synchronisation synchronisation_of(std::span<const Rewriting> functions) {
 
   Synchronisation result{.needs_slots = true,
                          .follows_barriers = !features.partial_barrier,
+                         .has_warp_functions = features.warp_function,
                          .follows_shared_writes = uses_shared && !features.cluster};
   if (features.partial_barrier) {
     result.unchecked = "races and barriers in kernels that use barriers for part of a block";

@@ -10,16 +10,23 @@ struct Synchronisation {
   bool needs_slots = false;
   bool follows_barriers = false;  // every block barrier is one for the whole block
   bool checks_races = false;
+  bool has_warp_functions = false;
   bool follows_shared_writes = false;  // only the block's own threads write its shared memory
   std::string unchecked = {};          // as InstrumentedKernel::unchecked
 };
 
 Synchronisation synchronisation_of(std::span<const Rewriting> functions);
 
+// Whether a function may end without a `ret`.
+bool may_run_off_its_end(const Body& body);
+
 bool is_block_barrier(const Instruction& instruction);
 // All threads must reach __syncthreads by the same instruction. Cooperative groups' barrier and named ones are free of
 // that.
 bool is_syncthreads(const Instruction& barrier);
+
+// Null unless the instruction is a warp function.
+const Operand* member_mask_of(const Instruction& instruction);
 
 // Whether an access may be to that memory, as far as the code alone tells.
 bool may_be_shared(const MemoryAccess& access, const Rewriting& function);

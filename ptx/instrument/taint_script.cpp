@@ -10,10 +10,11 @@ namespace cuvet::ptx::instrument {
 TaintScript::TaintScript(Rewriting& function)
     : function_(function),
       table_("cuvet_steps_" + function.plan.name_of(function.function)),
-      suspect_(function.code.new_register("pred")) {
+      suspect_(function.code.new_register("pred")),
+      has_slots_(function.code.new_register("b32")) {
   Statements start(function.code);
   start.emit("setp.ne.u32 {}, 0, 0;", suspect_);
-  start.emit("st.local.b64 [{}+{}], 0;", frame(), offsetof(abi::TaintFrame, has_taints));
+  start.emit("mov.b32 {}, 0;", has_slots_);
   if (!function.function.is_kernel) suspect_if_thread_has_taints(start);
   function.code.at_start(start.finish());
 }
@@ -23,9 +24,7 @@ std::string TaintScript::frame(std::size_t slots) {
 }
 
 void TaintScript::suspect_if_thread_has_taints(Statements& statements) {
-  const std::string flag =
-      statements.compute("b32", "ld.u32", text("[{}+{}]", function_.thread(), offsetof(abi::Thread, has_taints)));
-  suspect_if(statements.compute("pred", "setp.ne.u32", flag + ", 0"), statements);
+  suspect_if(statements.compute("pred", "setp.ne.u32", function_.thread().has_taints + ", 0"), statements);
 }
 
 void TaintScript::make_room(Statements& statements) {
@@ -68,13 +67,17 @@ void TaintScript::run(Statements& statements) {
     rare.emit("st.local.b{} [{}+{}], {};", std::max(bits, 32U), frame(), std::exchange(place, place + 8), word);
   }
   const std::string has_taints = function_.code.new_register("b64");
-  rare.emit("{}", call_of("cuvet_follow_taints",
-                          {{"b64", function_.thread()},
-                           {"b64", frame()},
-                           {"b64", rare.compute("b64", "mov.u64", table_)},
-                           {"b32", text("{}", first + 1)},
-                           {"b32", text("{}", steps_.size() + 1)}},
-                          {has_taints}));
+  const ThreadState& thread = function_.thread();
+  rare.emit("{}{}", thread.save_shadow(),
+            call_of("cuvet_follow_taints",
+                    {{"b64", thread.address()},
+                     {"b64", frame()},
+                     {"b64", rare.compute("b64", "mov.u64", table_)},
+                     {"b32", text("{}", first + 1)},
+                     {"b32", text("{}", steps_.size() + 1)},
+                     {"b32", has_slots_}},
+                    has_taints));
+  rare.emit("cvt.u32.u64 {0}, {2}; mov.b32 {1}, {0};", thread.has_taints, has_slots_, has_taints);
   rare.emit("setp.ne.u64 {}, {}, 0;", suspect_, has_taints);
   statements.run_if(suspect_, rare);
 }

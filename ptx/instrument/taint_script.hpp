@@ -71,7 +71,7 @@ class TaintScript {
   std::string frame(std::size_t slots = 0);
 
   Rewriting& function_;
-  const std::string table_, suspect_;
+  const std::string table_, suspect_, has_slots_;
   std::vector<Step> steps_;
   std::size_t steps_run_ = 0;
   std::vector<Input> inputs_;

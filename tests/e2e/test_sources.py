@@ -54,4 +54,4 @@ def test_sources_under_a_path_with_a_space_configure_and_generate_their_files(cu
     ):
         run = cuvet.execute(command)
         assert run.status == 0, run
-    assert "cuvet_check_failed" in (sources / "build/generated/support.ptx.inc").read_text()
+    assert "cuvet_examine" in (sources / "build/generated/support.ptx.inc").read_text()

@@ -1,8 +1,8 @@
 set(compiled "")
-foreach(build "optimised;-lineinfo" "debug;-G")
-  list(POP_FRONT build name)
-  add_custom_command(OUTPUT ${name}.ptx DEPENDS kernels.cu VERBATIM
-                     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -arch=sm_90 -ptx ${build} ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${name}.ptx)
+foreach(build "optimised;kernels.cu;-lineinfo" "debug;kernels.cu;-G" "library;library.cu;-lineinfo")
+  list(POP_FRONT build name source)
+  add_custom_command(OUTPUT ${name}.ptx DEPENDS ${source} VERBATIM
+                     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -arch=sm_90 -ptx ${build} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.ptx)
   list(APPEND compiled ${name}.ptx)
 endforeach()
 

@@ -174,13 +174,48 @@ TEST_P(Accesses, WhatCannotBeRewrittenIsRefusedWithItsReason) {
 }
 
 // The executor reads more than the driver's compiler does.
+bool assembles(const std::string& ptx, const std::string& name, std::string_view flags = "-O0") {
+  const std::string path = text("{}/{}.ptx", BINARY_DIR, name);
+  std::ofstream(path) << ptx;
+  return std::system(text("'{}' {} -arch=sm_90 '{}' -o '{}.cubin'", PTXAS, flags, path, path).c_str()) == 0;
+}
+
 TEST_P(Accesses, PtxasAcceptsWhatThePassesWrite) {
   const Program program(source());
   for (const char* kernel :
        {"choose", "rows", "two_arrays", "digits", "variables", "calls", "matrix", "scans", "reduces"}) {
-    const std::string path = text("{}/{}_{}.ptx", BINARY_DIR, GetParam(), kernel);
-    std::ofstream(path) << instrument(program, kernel, true).ptx;
-    EXPECT_EQ(std::system(text("'{}' -O0 -arch=sm_90 '{}' -o '{}.cubin'", PTXAS, path, path).c_str()), 0) << kernel;
+    EXPECT_TRUE(assembles(instrument(program, kernel, true).ptx, text("{}_{}", GetParam(), kernel))) << kernel;
+  }
+}
+
+TEST(Assembler, AcceptsAnyFileNameAndLineZero) {
+  const Program program(R"(.version 8.0
+.target sm_90
+.address_size 64
+.file 1 ""
+.file 2 "caf\303\251 \042a\042\\\n.cu"
+.visible .entry lines() {
+  .reg .b32 %r;
+  .loc 1 3 0
+  mov.u32 %r, 1;
+  .loc 2 0 0
+  mov.u32 %r, 2;
+  .loc 2 4 0
+  ret;
+})");
+  const std::string ptx = instrument(program, "lines").ptx;
+  EXPECT_TRUE(assembles(ptx, "lines"));
+  const Program rewritten(ptx);
+  const Function& kernel = *rewritten.function("lines");
+  EXPECT_EQ(source_frames(kernel, kernel.body().instructions.back()).at(0).file, "caf\303\251 \"a\"\\\n.cu");
+}
+
+// Such a kernel has launch bounds, inline PTX, and lines that belong to no file.
+TEST(Assembler, AcceptsASortOfCub) {
+  const Program program(read_file(BINARY_DIR "/library.ptx"));
+  for (const bool thorough : {false, true}) {
+    const InstrumentedKernel code = instrument(program, "sorts", thorough);
+    EXPECT_TRUE(assembles(code.ptx_with_at_most(64), "sorts", thorough ? "-O1" : "-O3")) << code.refusal;
   }
 }
 

@@ -19,8 +19,11 @@ class Generator {
 
   // Adds an access just outside whatever a pointer points into, and returns its line.
   unsigned plant() {
-    body_ += text(".loc 1 {} 0\nld.u32 %x, [{}+{}];\n", line_, pointer(),
-                  pick(2) == 0 ? -4 : 4 * static_cast<int>(generated_ints - generated_threads + 1));
+    const std::string load = text("add.s64 %far, {}, 64; ld.u32 %x, [%far+{}];", pointer(),
+                                  (flip() ? -4 : 4 * static_cast<int>(generated_ints - generated_threads + 1)) - 64);
+    // The load may lie in an arm of a branch, and which thread is out of bounds depends on its offset.
+    const std::string other = contains(load, "+-") ? "@%odd" : "@!%odd";
+    body_ += text(".loc 1 {} 0\n{}\n", line_, flip() ? load : text("{} bra $planted; {} $planted:", other, load));
     return line_;
   }
 
@@ -34,7 +37,7 @@ class Generator {
   ld.param.b64 %a, [from]; ld.u32 %v, [%a]; st.param.b32 [result], %v; ret;
 }}
 .visible .entry generated(.param .u64 first, .param .u64 second) {{
-  .reg .b64 %p<4>, %base<3>, %offset; .reg .b32 %sum, %x, %y, %thread; .reg .pred %odd;
+  .reg .b64 %p<4>, %base<3>, %offset, %far, %moved; .reg .b32 %sum, %x, %y, %thread; .reg .pred %odd;
   .shared .align 16 .b8 before[512], tile[512], behind[512];
   mov.u32 %thread, %tid.x; mul.wide.u32 %offset, %thread, 4; mov.u32 %sum, %thread;
   and.b32 %x, %thread, 1; setp.ne.u32 %odd, %x, 0;
@@ -56,7 +59,7 @@ class Generator {
   void step() {
     const std::string guard = std::array{"", "@%odd ", "@!%odd "}.at(pick(3));
     body_ += text(".loc 1 {} 0\n", line_);
-    switch (pick(8)) {
+    switch (pick(10)) {
       case 0: body_ += text("{}mov.b64 {}, {};\n", guard, pointer(), pointer()); break;
       case 1: body_ += text("selp.b64 {}, {}, {}, %odd;\n", pointer(), pointer(), pointer()); break;
       case 2:
@@ -71,6 +74,19 @@ class Generator {
             "{{ .param .b64 in; .param .b32 out; st.param.b64 [in], {}; call (out), read, (in); ld.param.b32 %x, "
             "[out]; }} add.u32 %sum, %sum, %x;\n",
             pointer());
+        break;
+      case 7:
+        body_ += text(
+            "@%odd bra $else{0}; st.u32 {1}, %sum; bra $join{0};\n$else{0}: ld.u32 %x, {2}; add.u32 %sum, %sum, "
+            "%x;\n$join{0}:\n",
+            line_, address(), address());
+        break;
+      case 8:
+        // Only the threads that skip the arm would be out of bounds.
+        body_ += text(
+            "selp.b64 %offset, 4096, 0, %odd; @%odd bra $skip{0}; add.s64 %moved, {1}, %offset; st.u32 [%moved], %sum; "
+            "$skip{0}:\n",
+            line_, pointer());
         break;
       default: body_ += text("{}bra $skip{}; mov.b64 {}, {}; $skip{}:\n", guard, line_, pointer(), pointer(), line_);
     }

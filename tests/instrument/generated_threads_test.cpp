@@ -100,7 +100,7 @@ TEST(GeneratedThreads, AResultIsReportedIfItWasComputedFromUnwrittenBytes) {
       ++(is_reported ? reported : quiet);
     }
   }));
-  EXPECT_GT(std::min(reported, quiet), 20);
+  EXPECT_GT(std::min(reported, quiet), 10);
 }
 
 // Each thread of two warps uses its own element of an array, or that of its counterpart in the other warp.

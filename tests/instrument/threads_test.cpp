@@ -124,5 +124,17 @@ TEST_P(Threads, ATaintPassesThroughSharedMemory) {
   EXPECT_THAT(host.run(shape(6, 64), {host.ints(1), 63}), testing::ElementsAre(IsAt(CheckKind::unwritten, "reduces")));
 }
 
+TEST(Library, CubsSortsAreQuietOnAPartialTile) {
+  Host host(read_file(BINARY_DIR "/library.ptx"), "sorts", true);
+  std::vector<int> keys(150);
+  std::ranges::generate(keys,
+                        [next = 1U]() mutable { return static_cast<int>((next = next * 1664525 + 1013904223) >> 1); });
+  const auto out = host.unwritten_ints(keys.size());
+  EXPECT_THAT(host.run(shape(1, 64), {out, host.upload(keys), keys.size()}), IsEmpty());
+  EXPECT_EQ(host.code.unchecked, "");
+  std::ranges::sort(keys);
+  EXPECT_EQ(host.download(out, keys.size()), keys);
+}
+
 }  // namespace
 }  // namespace cuvet::ptx::instrument

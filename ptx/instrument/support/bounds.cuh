@@ -50,31 +50,34 @@ __device__ __forceinline__ bool holds(std::uint64_t start, std::uint64_t size, c
   return offset < size && suspect.extent <= size - offset;
 }
 
-__device__ __forceinline__ bool is_wrong(const Suspect& suspect) {
+__device__ __forceinline__ bool is_wrong(const Launch& launch, const Suspect& suspect) {
+  if (suspect.extent == 0) return false;
   if (((suspect.address + suspect.phase) & (suspect.alignment - 1)) != 0) return true;
-  if (holds(suspect.bounds.start, suspect.bounds.size, suspect)) return false;
-  const bool is_below = suspect.address < suspect.bounds.start;
-  if ((suspect.bounds.tag & (is_below ? Bounds::may_go_below : Bounds::may_go_above)) == 0) return true;
+  if (holds(suspect.start, suspect.size, suspect)) return false;
+  if ((suspect.tag & (suspect.address < suspect.start ? Bounds::may_go_below : Bounds::may_go_above)) == 0) return true;
   if (!is_global(suspect.address)) return false;
-  const Launch& launch = *suspect.launch;
-  const Buffer* found = entry_for(launch.buffers, static_cast<std::uint32_t>(launch.capacity), suspect.address);
-  reload();
-  return !holds(found->start, found->size, suspect);
+  const Buffer buffer = buffer_at(launch, suspect.address);
+  return !holds(buffer.start, buffer.size, suspect);
 }
 
-// Records the accesses of the Suspect at this address in local memory, and returns 1, if they are wrong.
-extern "C" __device__ __noinline__ std::uint64_t cuvet_examine(std::uint64_t place) {
-  const Suspect& suspect = *static_cast<const Suspect*>(__cvta_local_to_generic(place));
-  if (!is_wrong(suspect)) return 0;
-  reload();
-  record(suspect.launch, suspect.check, [&](Record& entry) {
-    put(entry.address, suspect.address);
-    put(entry.extent, suspect.extent);
-    put(entry.bounds.start, suspect.bounds.start);
-    put(entry.bounds.size, suspect.bounds.size);
-    put(entry.bounds.tag, suspect.bounds.tag);
-  });
-  return 1;
+// Records those of the first `count` Suspects that are wrong, and returns 1 if any is. `place` is their local address.
+extern "C" __device__ __noinline__ std::uint64_t cuvet_examine(const Launch* launch, std::uint64_t place,
+                                                               std::uint32_t count) {
+  const Suspect* suspect = static_cast<const Suspects*>(__cvta_local_to_generic(place))->all;
+  bool has_found = false;
+#pragma unroll 1
+  for (; count != 0; --count, ++suspect) {
+    if (!is_wrong(*launch, *suspect)) continue;
+    has_found = true;
+    record(*launch, suspect->check, [&](volatile Record& entry) {
+      entry.address = suspect->address;
+      entry.extent = suspect->extent;
+      entry.bounds.start = suspect->start;
+      entry.bounds.size = suspect->size;
+      entry.bounds.tag = suspect->tag;
+    });
+  }
+  return has_found ? 1 : 0;
 }
 
 }  // namespace cuvet::abi

@@ -21,41 +21,30 @@ __device__ __forceinline__ bool claim(unsigned long long* stamp, unsigned long l
   return false;
 }
 
-// A kernel needs the registers of the functions that it calls on top of its own, and has few to spare before fewer
-// blocks fit on the device. No load is moved across this, so values are fetched when needed and not held.
-__device__ __forceinline__ void reload() { __threadfence_block(); }
-
-template <class Field, class Value>
-__device__ __forceinline__ void put(Field& field, Value value) {
-  static_cast<volatile Field&>(field) = value;
-  reload();
-}
-
-// Records a failed check, once for each launch. `fill` puts the fields that the check's kind has.
+// Records a failed check, once for each launch. `fill` sets the fields that the check's kind has.
 template <class Fill>
-__device__ __forceinline__ void record(const Launch* const& launch, const std::uint32_t& check, Fill fill) {
-  if (!claim(&cuvet_stamps[check], 2 * launch->number)) return;
-  reload();
-  Record& entry = launch->log->records[atomicAdd(&launch->log->claimed, 1) % Log::capacity];
-  if (static_cast<volatile std::uint32_t&>(entry.ready) != 0) {
-    atomicAdd(&launch->log->dropped, 1);
+__device__ __forceinline__ void record(const Launch& launch, std::uint32_t check, Fill fill) {
+  if (!claim(&cuvet_stamps[check], 2 * launch.number)) return;
+  volatile Record& entry = launch.log->records[atomicAdd(&launch.log->claimed, 1) % Log::capacity];
+  if (entry.ready != 0) {
+    atomicAdd(&launch.log->dropped, 1);
   } else {
     fill(entry);
-    put(entry.check, check);
-    put(entry.launch, launch->number);
-    put(entry.block[0], blockIdx.x);
-    put(entry.block[1], blockIdx.y);
-    put(entry.block[2], blockIdx.z);
-    put(entry.thread[0], threadIdx.x);
-    put(entry.thread[1], threadIdx.y);
-    put(entry.thread[2], threadIdx.z);
+    entry.check = check;
+    entry.launch = launch.number;
+    entry.block[0] = blockIdx.x;
+    entry.block[1] = blockIdx.y;
+    entry.block[2] = blockIdx.z;
+    entry.thread[0] = threadIdx.x;
+    entry.thread[1] = threadIdx.y;
+    entry.thread[2] = threadIdx.z;
     __threadfence_system();
-    put(entry.ready, 1U);
+    entry.ready = 1;
     __threadfence_system();
-    atomicAdd(&launch->log->written, 1);
+    atomicAdd(&launch.log->written, 1);
   }
   __threadfence_system();
-  atomicExch(&cuvet_stamps[check], 2 * launch->number);
+  atomicExch(&cuvet_stamps[check], 2 * launch.number);
 }
 
 }  // namespace cuvet::abi
@@ -64,9 +53,9 @@ __device__ __forceinline__ void record(const Launch* const& launch, const std::u
 extern "C" __device__ __noinline__ void cuvet_report(const cuvet::abi::Launch* launch, std::uint32_t check,
                                                      std::uint64_t address, std::uint32_t other_check,
                                                      std::uint32_t other_thread) {
-  cuvet::abi::record(launch, check, [&](cuvet::abi::Record& entry) {
-    cuvet::abi::put(entry.address, address);
-    cuvet::abi::put(entry.other_check, other_check);
-    cuvet::abi::put(entry.other_thread, other_thread);
+  cuvet::abi::record(*launch, check, [&](volatile cuvet::abi::Record& entry) {
+    entry.address = address;
+    entry.other_check = other_check;
+    entry.other_thread = other_thread;
   });
 }

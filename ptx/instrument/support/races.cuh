@@ -26,117 +26,139 @@ __device__ __forceinline__ Trace as_trace(unsigned long long bits) {
   return trace;
 }
 
-__device__ __forceinline__ Trace trace_in(const unsigned long long& cell) { return as_trace(peek(cell)); }
-
-__device__ __forceinline__ Trace exchange(unsigned long long& cell, const Trace& trace) {
-  unsigned long long bits = 0;
+__device__ __forceinline__ std::uint64_t bits_of(const Trace& trace) {
+  std::uint64_t bits = 0;
   memcpy(&bits, &trace, sizeof bits);
-  __builtin_assume(__isGlobal(&cell));
-  return as_trace(atomicExch(&cell, bits));
+  return bits;
 }
 
-class Racer {
- public:
-  // `offset` is that of the word in the block's shared memory.
-  __device__ Racer(Thread& thread, std::uint32_t offset, const Trace& mine)
-      : thread_(thread), shadow_(thread), offset_(offset), mine_(mine) {}
+// One access to one word. Each way to trace it gives the bits of the trace that it races with, or 0.
+struct Racer {
+  unsigned long long* traces;  // the word's write, and then each read, `words` apart
+  std::uint32_t words, barrier_time;
+  Trace mine;
 
-  __device__ __forceinline__ void reads() {
-    const Trace first = trace_in(read(0)), second = trace_in(read(1));
+  // `has_written` says that the thread may have written the word since the barrier.
+  __device__ __forceinline__ std::uint64_t reads(bool has_written) const {
+    const Trace first = seen(1), second = seen(2);
     // Reads by two warps race with every write that this one would.
     const bool is_covered = covers(first) && covers(second) && warp_of(first) != warp_of(second);
     if (!is_covered) {
-      const Trace old = exchange(read(0), mine_);
-      const bool is_better = warp_of(old) != warp_of(mine_) || !is_recent(second) || warp_of(second) == warp_of(mine_);
-      if (is_recent(old) && old.thread != mine_.thread && is_better) exchange(read(1), old);
+      const Trace old = replace(1, mine);
+      const bool is_better = warp_of(old) != warp_of(mine) || !is_recent(second) || warp_of(second) == warp_of(mine);
+      if (is_recent(old) && old.thread != mine.thread && is_better) replace(2, old);
       __threadfence_block();
     }
-    const Trace write = trace_in(last_write());
-    const bool wrote_it_too = write.is_repeated != 0 && (thread_.written & own_bit()) != 0;
-    if (write.is_unchanged == 0 && !wrote_it_too) report_if_unordered(write);
+    const Trace write = seen(0);
+    return write.is_unchanged != 0 || (write.is_repeated != 0 && has_written) ? 0 : if_unordered(write);
   }
 
-  // For a write that no read can accompany.
-  __device__ __forceinline__ void writes() {
-    const Trace old = exchange(last_write(), mine_);
-    if (!is_same_value(old)) report_if_unordered(old);
-  }
-
-  __device__ __forceinline__ void writes_among_reads() {
-    thread_.written |= own_bit();
-    const Trace seen = trace_in(last_write());
-    if (is_same_value(seen)) {
-      mine_.is_unchanged = !is_recent(seen) || seen.is_unchanged != 0;
-      mine_.is_repeated = seen.is_repeated != 0 || seen.thread != mine_.thread;
+  __device__ __forceinline__ std::uint64_t writes_among_reads() {
+    const Trace before = seen(0);
+    if (is_same_value(before)) {
+      mine.is_unchanged = !is_recent(before) || before.is_unchanged != 0;
+      mine.is_repeated = before.is_repeated != 0 || before.thread != mine.thread;
     }
-    const Trace old = exchange(last_write(), mine_);
+    const Trace old = replace(0, mine);
     if (is_same_value(old)) {
-      if (is_same_value(seen) || old.thread == mine_.thread) return;
-      mine_.is_repeated = 1;
-      exchange(last_write(), mine_);
-      return;
+      mine.is_repeated = 1;
+      if (!is_same_value(before) && old.thread != mine.thread) replace(0, mine);
+      return 0;
     }
-    report_if_unordered(old);
     __threadfence_block();
-    report_if_unordered(trace_in(read(0)));
-    report_if_unordered(trace_in(read(1)));
+    std::uint64_t other = if_unordered(old);
+    if (other == 0) other = if_unordered(seen(1));
+    return other != 0 ? other : if_unordered(seen(2));
+  }
+
+  // For a write that no read can accompany, once it has replaced `old`.
+  __device__ __forceinline__ std::uint64_t has_written_over(const Trace& old) const {
+    return !is_recent(old) || is_same_value(old) ? 0 : if_unordered(old);
+  }
+
+  __device__ Trace replace(std::uint32_t which, const Trace& trace) const {
+    return as_trace(exchange(traces[which * words], bits_of(trace)));
   }
 
  private:
-  [[nodiscard]] __device__ unsigned long long& last_write() const { return shadow_.writes[offset_ / 4]; }
-  [[nodiscard]] __device__ unsigned long long& read(int which) const { return shadow_.reads[which][offset_ / 4]; }
   __device__ static std::uint32_t warp_of(const Trace& trace) { return static_cast<std::uint32_t>(trace.thread) / 32; }
-  [[nodiscard]] __device__ std::uint64_t own_bit() const { return std::uint64_t{1} << offset_ / 4 % 64; }
-  [[nodiscard]] __device__ bool is_recent(const Trace& trace) const { return trace.time >= thread_.barrier_time; }
+  [[nodiscard]] __device__ Trace seen(std::uint32_t which) const { return as_trace(peek(traces[which * words])); }
+  [[nodiscard]] __device__ bool is_recent(const Trace& trace) const { return trace.time >= barrier_time; }
   [[nodiscard]] __device__ bool covers(const Trace& read) const {
-    return is_recent(read) && (mine_.bytes & ~read.bytes) == 0;
+    return is_recent(read) && (mine.bytes & ~read.bytes) == 0;
   }
   [[nodiscard]] __device__ bool is_same_value(const Trace& write) const {
-    return write.time != 0 && write.is_atomic == 0 && mine_.is_atomic == 0 && write.bytes == mine_.bytes &&
-           write.value == mine_.value;
+    return write.time != 0 && write.is_atomic == 0 && mine.is_atomic == 0 && write.bytes == mine.bytes &&
+           write.value == mine.value;
   }
 
-  __device__ __forceinline__ void report_if_unordered(const Trace& other) const {
-    if (!is_recent(other) || other.thread == mine_.thread || (other.bytes & mine_.bytes) == 0) return;
-    if (other.is_atomic != 0 && mine_.is_atomic != 0) return;
-    if (warp_of(other) == warp_of(mine_) && other.time < thread_.now) return;
-    cuvet_report(thread_.launch, static_cast<std::uint32_t>(mine_.check), offset_,
-                 static_cast<std::uint32_t>(other.check), static_cast<std::uint32_t>(other.thread));
+  [[nodiscard]] __device__ std::uint64_t if_unordered(const Trace& other) const {
+    if (!is_recent(other) || other.thread == mine.thread || (other.bytes & mine.bytes) == 0) return 0;
+    if (other.is_atomic != 0 && mine.is_atomic != 0) return 0;
+    return warp_of(other) == warp_of(mine) && other.time < mine.time ? 0 : bits_of(other);
   }
-
-  Thread& thread_;
-  SharedShadow shadow_;
-  std::uint32_t offset_;
-  Trace mine_;
 };
 
-// `value` is a hash of what is stored, or any_value for an atomic operation.
-template <void (Racer::*Action)()>
-__device__ __forceinline__ void trace(Thread* thread, std::uint64_t address, std::uint32_t size, std::uint32_t check,
-                                      std::uint32_t value) {
-  __builtin_assume(__isLocal(thread));
-  if (thread->now == Thread::end_of_time) return;
-  for_each_word(*thread, address, size, [&](std::uint32_t at, std::uint32_t bytes) {
-    Trace mine{thread->now, thread->index, check, bytes};
-    if (Action != &Racer::reads) mine.is_atomic = value == any_value, mine.value = value * 0x9E37'79B1 >> 22;
-    (Racer(*thread, at, mine).*Action)();
-  });
+// These three are called, to keep a kernel with many accesses small. They call nothing, and so save few registers.
+
+extern "C" __device__ __noinline__ std::uint64_t cuvet_race_of_read(unsigned long long* traces, std::uint32_t words,
+                                                                    std::uint32_t barrier_time, std::uint64_t mine,
+                                                                    std::uint32_t has_written) {
+  return Racer{traces, words, barrier_time, as_trace(mine)}.reads(has_written != 0);
 }
 
-extern "C" __device__ __noinline__ void cuvet_trace_read(Thread* thread, std::uint64_t address, std::uint32_t size,
-                                                         std::uint32_t check, std::uint32_t value) {
-  trace<&Racer::reads>(thread, address, size, check, value);
+extern "C" __device__ __noinline__ std::uint64_t cuvet_race_of_write(unsigned long long* traces, std::uint32_t words,
+                                                                     std::uint32_t barrier_time, std::uint64_t mine) {
+  return Racer{traces, words, barrier_time, as_trace(mine)}.writes_among_reads();
 }
 
-extern "C" __device__ __noinline__ void cuvet_trace_write(Thread* thread, std::uint64_t address, std::uint32_t size,
-                                                          std::uint32_t check, std::uint32_t value) {
-  trace<&Racer::writes>(thread, address, size, check, value);
+extern "C" __device__ __noinline__ std::uint64_t cuvet_race_with(std::uint64_t old, std::uint32_t barrier_time,
+                                                                 std::uint64_t mine) {
+  return Racer{nullptr, 0, barrier_time, as_trace(mine)}.has_written_over(as_trace(old));
 }
 
-extern "C" __device__ __noinline__ void cuvet_trace_write_among_reads(Thread* thread, std::uint64_t address,
-                                                                      std::uint32_t size, std::uint32_t check,
-                                                                      std::uint32_t value) {
-  trace<&Racer::writes_among_reads>(thread, address, size, check, value);
+enum class Tracing : std::uint8_t { read, write, write_among_reads };
+
+// Traces an aligned access, and returns the new Thread::written. `value` is a hash of what is stored, or any_value for
+// an atomic operation.
+template <Tracing Kind>
+__device__ __forceinline__ std::uint64_t trace(const Launch* launch, BlockState* block, std::uint32_t words,
+                                               std::uint32_t now, std::uint32_t barrier_time, std::uint64_t written,
+                                               std::uint32_t address, std::uint32_t size, std::uint32_t check,
+                                               std::uint32_t value) {
+  std::uint32_t at = shared_offset(address);
+  if (now >= Thread::end_of_time || at + size > 4 * words) return written;
+  Trace mine{now, thread_index(), check, size < 4 ? ((1U << size) - 1) << at % 4 : 15};
+  if (Kind != Tracing::read) mine.is_atomic = value == any_value, mine.value = value * 0x9E37'79B1 >> 22;
+#pragma unroll 1
+  for (std::uint32_t done = 0; done < size; done += 4, at += 4) {
+    unsigned long long* traces = SharedShadow(block, words).traces + at / 4;
+    const std::uint64_t own_bit = std::uint64_t{1} << at / 4 % 64;
+    std::uint64_t other = 0;
+    if (Kind == Tracing::read) {
+      other = cuvet_race_of_read(traces, words, barrier_time, bits_of(mine), (written & own_bit) != 0);
+    } else if (Kind == Tracing::write_among_reads) {
+      written |= own_bit;
+      other = cuvet_race_of_write(traces, words, barrier_time, bits_of(mine));
+    } else if (const std::uint64_t old = exchange(*traces, bits_of(mine)); as_trace(old).time >= barrier_time) {
+      other = cuvet_race_with(old, barrier_time, bits_of(mine));
+    }
+    if (other != 0)
+      cuvet_report(launch, check, at, static_cast<std::uint32_t>(as_trace(other).check),
+                   static_cast<std::uint32_t>(as_trace(other).thread));
+  }
+  return written;
 }
+
+#define CUVET_TRACER(kind)                                                                                          \
+  extern "C" __device__ std::uint64_t cuvet_trace_##kind(                                                           \
+      const Launch* launch, BlockState* block, std::uint32_t words, std::uint32_t now, std::uint32_t barrier_time,  \
+      std::uint64_t written, std::uint32_t address, std::uint32_t size, std::uint32_t check, std::uint32_t value) { \
+    return trace<Tracing::kind>(launch, block, words, now, barrier_time, written, address, size, check, value);     \
+  }
+CUVET_TRACER(read)
+CUVET_TRACER(write)
+CUVET_TRACER(write_among_reads)
+#undef CUVET_TRACER
 
 }  // namespace cuvet::abi

@@ -10,6 +10,21 @@ __device__ __forceinline__ std::uint64_t fresh_taint(std::uint32_t check, std::u
   return std::uint64_t{check + 1} << Taint::address_bits | address % (std::uint64_t{1} << Taint::address_bits);
 }
 
+__device__ __forceinline__ bool is_shared(std::uint64_t address) {
+  return __isShared(reinterpret_cast<const void*>(address)) != 0;
+}
+
+// Calls `visit` with the offset of the first byte that an access to shared memory has in each word.
+template <class Visit>
+__device__ __forceinline__ void for_each_word(const Thread& thread, std::uint64_t address, std::uint32_t size,
+                                              Visit visit) {
+  const std::uint32_t begin =
+      shared_offset(static_cast<std::uint32_t>(__cvta_generic_to_shared(reinterpret_cast<const void*>(address))));
+  const std::uint32_t end = min(begin + size, 4 * thread.words);
+#pragma unroll 1
+  for (std::uint32_t at = begin; at < end; at = at / 4 * 4 + 4) visit(at);
+}
+
 // Calls `visit` with each word of a buffer's bitmap that an access to global memory has bits in, and those bits.
 // False if there is no bitmap.
 template <class Visit>
@@ -36,8 +51,8 @@ __device__ __forceinline__ std::uint64_t taint_at(const Thread& thread, std::uin
                                                                                          : 0;
   }
   std::uint64_t taint = 0;
-  const SharedShadow shadow(thread);
-  for_each_word(thread, address, size, [&](std::uint32_t at, std::uint32_t) {
+  const SharedShadow shadow(thread.block, thread.words);
+  for_each_word(thread, address, size, [&](std::uint32_t at) {
     const WordState state = shadow.states[at / 4];
     is_clean |= state == WordState::clean;
     if (taint == 0) taint = state == WordState::tainted ? shadow.taints[at / 4] : fresh_taint(check, at);
@@ -49,9 +64,9 @@ __device__ __forceinline__ std::uint64_t taint_at(const Thread& thread, std::uin
 extern "C" __device__ __noinline__ void cuvet_mark_written(const Thread* thread, std::uint64_t address,
                                                            std::uint32_t size, std::uint64_t taint) {
   if (is_shared(address)) {
-    const SharedShadow shadow(*thread);
+    const SharedShadow shadow(thread->block, thread->words);
     const bool is_tainted = taint != 0 && size >= 4;
-    for_each_word(*thread, address, size, [&](std::uint32_t at, std::uint32_t) {
+    for_each_word(*thread, address, size, [&](std::uint32_t at) {
       if (is_tainted) shadow.taints[at / 4] = taint, __threadfence_block();
       shadow.states[at / 4] = is_tainted ? WordState::tainted : WordState::clean;
     });

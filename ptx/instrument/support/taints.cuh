@@ -55,14 +55,14 @@ __device__ __forceinline__ std::uint64_t take(const TaintStep& step, Thread& thr
 }
 
 // Takes the steps [first, end) of a function's table. `place` is the address of its TaintFrame in local memory. Returns
-// whether the thread has had a taint, and so must take all later steps too.
+// whether the thread has had a taint, and so must take all later steps too. Until then the slots hold nothing.
 extern "C" __device__ __noinline__ std::uint64_t cuvet_follow_taints(Thread* thread, std::uint64_t place,
                                                                      const TaintStep* table, std::uint32_t first,
-                                                                     std::uint32_t end) {
+                                                                     std::uint32_t end, std::uint32_t has_slots) {
   TaintFrame& frame = *static_cast<TaintFrame*>(__cvta_local_to_generic(place));
   auto* slots = reinterpret_cast<std::uint64_t*>(&frame + 1);
 #pragma unroll 1
-  for (std::int32_t slot = frame.has_taints == 0 ? table->offset : 0; slot-- > 0;) slots[slot] = 0;
+  for (std::int32_t slot = has_slots == 0 ? table->offset : 0; slot-- > 0;) slots[slot] = 0;
 #pragma unroll 1
   for (const TaintStep* step = table + first; step != table + end; ++step) {
     if (step->guard != TaintStep::unguarded && static_cast<std::uint32_t>(frame.inputs[step->guard]) == 0) continue;
@@ -72,7 +72,7 @@ extern "C" __device__ __noinline__ std::uint64_t cuvet_follow_taints(Thread* thr
 #pragma unroll 1
     for (std::uint64_t& word : thread->passed) word = 0;
   }
-  return frame.has_taints = thread->has_taints;
+  return thread->has_taints;
 }
 
 }  // namespace cuvet::abi
