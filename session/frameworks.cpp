@@ -9,17 +9,27 @@ StackId Session::stack_of_tensor(const Address* slot) {
   return python != StackId::none || stacks_.python.is_present() || slot == nullptr ? python : capture_from(slot);
 }
 
+// Not `tell`: these come several times for each launch, and can neither report anything nor need kernels' records.
 void Session::tensor_made(Framework framework, Memory::Extent extent, bool is_for_graph, const Address* slot) {
   if (this_thread.in_cuvet) return;
-  tell(event::TensorMade{{.start = extent.start,
-                          .size = extent.size,
-                          .allocated_at = stack_of_tensor(slot),
-                          .framework = framework,
-                          .is_for_graph = is_for_graph}});
+  if (static std::atomic<bool> has_told; options_.thorough && !has_told.exchange(true))
+    gap({"reads of tensors and arrays that nothing wrote"});
+  const event::TensorMade made{{.start = extent.start,
+                                .size = extent.size,
+                                .allocated_at = stack_of_tensor(slot),
+                                .framework = framework,
+                                .is_for_graph = is_for_graph}};
+  const Busy busy;
+  const std::lock_guard lock(mutex_);
+  checker_.on(made, this_thread.state);
 }
 
 void Session::tensor_freed(Address start, const Address* slot) {
-  if (!this_thread.in_cuvet) tell(event::TensorFreed{start, stack_of_tensor(slot)});
+  if (this_thread.in_cuvet) return;
+  const event::TensorFreed freed{start, stack_of_tensor(slot)};
+  const Busy busy;
+  const std::lock_guard lock(mutex_);
+  checker_.on(freed, this_thread.state);
 }
 
 void Session::backward_pass(bool begins) {

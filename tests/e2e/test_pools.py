@@ -41,6 +41,7 @@ def test_an_overrun_names_the_tensors_size_and_line(pools, flags):
     assert (run.status, run.rules) == (66, ["buffer-overflow"]) and has_line(run.findings[0], "# overruns"), run
     assert has_line(note(run.findings[0], "the tensor was allocated here, 400 bytes"), "# made")
     assert len(run.stderr.splitlines()) <= 40
+    assert ("reads of tensors and arrays that nothing wrote" in run.stderr) == ("--thorough" in flags)
 
 
 def test_a_view_has_its_storages_bounds(pools):
