@@ -13,6 +13,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <memory>
 #include <system_error>
 
 // glibc's clone, under the name that tools do not wrap.
@@ -84,6 +85,18 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
+struct Spawned {
+  pid_t pid = 0;
+  int error = ECHILD;
+};
+
+// Valgrind and QEMU give the go-between a copy of all other memory.
+std::unique_ptr<Spawned, void (*)(Spawned*)> shared_result() {
+  void* memory = mmap(nullptr, sizeof(Spawned), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot create shared memory");
+  return {new (memory) Spawned, [](Spawned* result) { munmap(result, sizeof *result); }};
+}
+
 }  // namespace
 
 // A hidden go-between starts the program and ends, which leaves it an orphan. If this process would adopt that orphan,
@@ -97,8 +110,7 @@ pid_t spawn_detached(std::vector<std::string> command, std::vector<std::string> 
     posix_spawn_file_actions_t files{};
     posix_spawnattr_t attributes{};
     std::atomic<int>* busy = nullptr;
-    pid_t pid = 0;
-    int error = ECHILD;
+    std::unique_ptr<Spawned, void (*)(Spawned*)> result = shared_result();
   } job{pointers_to(command), pointers_to(environment), command[0].c_str() + (command[0].rfind('/') + 1)};
 
   posix_spawn_file_actions_init(&job.files);
@@ -112,18 +124,20 @@ pid_t spawn_detached(std::vector<std::string> command, std::vector<std::string> 
 
   const auto go_between = [](void* argument) {
     Job& j = *static_cast<Job*>(argument);
-    j.error = j.spawn(&j.pid, j.arguments[0], &j.files, &j.attributes, j.arguments.data(), j.environment.data());
+    j.result->error =
+        j.spawn(&j.result->pid, j.arguments[0], &j.files, &j.attributes, j.arguments.data(), j.environment.data());
     if (j.busy == nullptr) return 0;
     closefrom(0);
     prctl(PR_SET_NAME, j.name);
-    outlive(j.pid, j.busy);
+    outlive(j.result->pid, j.busy);
   };
-  if (const int error = run_hidden(go_between, &job, adopts_orphans() ? &job.busy : nullptr)) job.error = error;
+  if (const int error = run_hidden(go_between, &job, adopts_orphans() ? &job.busy : nullptr)) job.result->error = error;
 
   posix_spawn_file_actions_destroy(&job.files);
   posix_spawnattr_destroy(&job.attributes);
-  if (job.error != 0) throw std::system_error(job.error, std::generic_category(), "cannot start " + command[0]);
-  return job.pid;
+  if (job.result->error != 0)
+    throw std::system_error(job.result->error, std::generic_category(), "cannot start " + command[0]);
+  return job.result->pid;
 }
 
 void run_without_descriptors(void (*work)(void*), void* argument) {

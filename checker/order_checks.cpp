@@ -6,6 +6,7 @@ namespace cuvet {
 namespace {
 
 constexpr std::size_t most_uses = 32, most_kernels = 4096;
+constexpr unsigned most_changes_judged = 8;
 constexpr Bytes largest_polled_word = 8;
 
 bool lies_on_host(const Side& side, const Memory& memory) {
@@ -42,11 +43,11 @@ Operation OrderChecks::begin(Operation::Kind kind, const Call& call, const Strea
 void OrderChecks::before(const Launch& launch, ThreadState& thread) {
   thread.last_work = PointId::none;
   if (launch.recorded) return;
-  if (add_launch(begin(Operation::Kind::launch, launch.call, launch.stream, thread), launch, thread))
+  if (add(work_of(begin(Operation::Kind::launch, launch.call, launch.stream, thread), launch), thread))
     state_.model.timeline.stream_signals(launch.stream);
 }
 
-// The nodes share one point, so their order among themselves is not judged.
+// To other streams the nodes are one piece of work, at one point.
 void OrderChecks::before(const GraphLaunch& graph, ThreadState& thread) {
   Timeline& timeline = state_.model.timeline;
   const GraphContents& contents = state_.model.graphs.contents(graph.executable);
@@ -54,13 +55,13 @@ void OrderChecks::before(const GraphLaunch& graph, ThreadState& thread) {
   if (contents.waits_for_unknown) waits_for_unknown(graph.stream);
 
   Operation node = begin(Operation::Kind::launch, graph.call, graph.stream, thread);
-  bool signals = false;
+  std::vector<NodeWork> nodes;
   for (const GraphKernel& kernel : contents.kernels) {
     if (!kernel.enabled) continue;
     node.recorded = kernel.recorded.stack;
     Launch launch{{{}, graph.call.api, node.recorded}, kernel.kernel.get(), kernel.configuration, graph.stream};
     if (!kernel.device_updatable) launch.arguments = kernel.arguments;
-    signals |= add_launch(node, launch, thread);
+    nodes.emplace_back(work_of(node, launch)).node = kernel.node;
   }
   node.kind = Operation::Kind::copy;
   for (const GraphCopy& copy : contents.copies) {
@@ -68,9 +69,15 @@ void OrderChecks::before(const GraphLaunch& graph, ThreadState& thread) {
     node.recorded = copy.recorded.stack;
     Copy replayed = copy.copy;
     replayed.asynchronous = true;
-    signals |= add_copy(node, replayed, thread);
+    nodes.emplace_back(work_of(node, replayed)).node = copy.node;
   }
+  bool signals = false;
+  for (const NodeWork& work : nodes) signals |= add(work, thread);
   if (signals) timeline.stream_signals(graph.stream);
+
+  const unsigned version = std::min(contents.changes, most_changes_judged);
+  if (std::exchange(contents.order_judged_at, version) != version && !state_.is_ruined(graph.stream.context))
+    thread.has_unordered_pairs |= add_unordered_nodes(contents, std::move(nodes), reports_);
 }
 
 void OrderChecks::before(const Copy& copy, ThreadState& thread) {
@@ -94,7 +101,7 @@ void OrderChecks::before(const Copy& copy, ThreadState& thread) {
   if (is_staged) timeline.stream_signals(copy.stream);
   Operation operation = begin(Operation::Kind::copy, copy.call, copy.stream, thread);
   operation.is_staged = is_staged;
-  if (add_copy(std::move(operation), copy, thread)) timeline.stream_signals(copy.stream);
+  if (add(work_of(std::move(operation), copy), thread)) timeline.stream_signals(copy.stream);
 }
 
 void OrderChecks::copied(const Copy& copy) {
@@ -130,7 +137,7 @@ void OrderChecks::freeing(const event::Freeing& free, ThreadState& thread) {
   // A plain free waits for the device.
   if (!free.stream) return forget_everything();
   const auto operation = std::make_shared<Operation>(begin(Operation::Kind::free, free.call, *free.stream, thread));
-  add(operation, {{{buffer, true}}}, thread);
+  add({Handle::none, operation, {{{buffer, true}}}}, thread);
   uses_.erase(free.start);
 }
 
@@ -170,40 +177,44 @@ Reach OrderChecks::reach_of(const Launch& launch) {
   return reach;
 }
 
-bool OrderChecks::add_launch(Operation operation, const Launch& launch, ThreadState& thread) {
-  const Reach reach = reach_of(launch);
+NodeWork OrderChecks::work_of(Operation operation, const Launch& launch) {
+  Reach reach = reach_of(launch);
   operation.kernel = launch.kernel->shared_from_this();
   operation.configuration = launch.configuration;
   if (!reach.buffers.empty()) {
     operation.arguments.assign(launch.arguments.begin(), launch.arguments.end());
     operation.identity = identity_of(launch);
   }
-  add(std::make_shared<Operation>(std::move(operation)), reach, thread);
-
-  const std::optional<Flow>& flow = launch.kernel->facts->flow;
-  if (!flow) return false;
-  // The host, or another process, may poll a flag that the kernel sets.
-  return (flow->publishes && reach.writes_unknown) || std::ranges::any_of(reach.buffers, [&](const Reach::Buffer& b) {
-           return b.written && (b.buffer->is_on_host() || (flow->publishes && is_shared_outside(*b.buffer)));
-         });
+  return {Handle::none, std::make_shared<Operation>(std::move(operation)), std::move(reach)};
 }
 
-bool OrderChecks::add_copy(Operation operation, const Copy& copy, ThreadState& thread) {
-  const Memory& memory = state_.model.memory;
-  if (copy.extent(copy.to) == 0) return false;
+NodeWork OrderChecks::work_of(Operation operation, const Copy& copy) {
   Reach reach;
   for (const Side* side : {&copy.to, copy.from ? &*copy.from : nullptr}) {
-    const Allocation* buffer = side != nullptr && side->claim != Claim::array ? memory.find(side->address) : nullptr;
-    if (buffer != nullptr) reach.add({buffer, side == &copy.to});
+    if (side == nullptr || side->claim == Claim::array || copy.extent(*side) == 0) continue;
+    if (const Allocation* buffer = state_.model.memory.find(side->address)) reach.add({buffer, side == &copy.to});
   }
   operation.copy = copy;
   operation.identity = identity_of(copy);
-  add(std::make_shared<Operation>(std::move(operation)), reach, thread);
-  // The host may poll a word that a copy brings.
-  return copy.from && lies_on_host(copy.to, memory) && copy.extent(copy.to) <= largest_polled_word;
+  return {Handle::none, std::make_shared<Operation>(std::move(operation)), std::move(reach)};
 }
 
-void OrderChecks::add(const Shared& operation, const Reach& reach, ThreadState& thread) {
+// The host, or another process, may poll a flag that a kernel sets or a word that a copy brings.
+bool OrderChecks::may_signal(const NodeWork& work) const {
+  const Operation& operation = *work.operation;
+  if (const Copy& copy = operation.copy; operation.is(Operation::Kind::copy))
+    return copy.from && lies_on_host(copy.to, state_.model.memory) && copy.extent(copy.to) <= largest_polled_word;
+  if (!operation.is(Operation::Kind::launch) || !operation.kernel->facts->flow) return false;
+  const bool publishes = operation.kernel->facts->flow->publishes;
+  return (publishes && work.reach.writes_unknown) ||
+         std::ranges::any_of(work.reach.buffers, [publishes](const Reach::Buffer& b) {
+           return b.written && (b.buffer->is_on_host() || (publishes && is_shared_outside(*b.buffer)));
+         });
+}
+
+bool OrderChecks::add(const NodeWork& work, ThreadState& thread) {
+  const Shared& operation = work.operation;
+  const Reach& reach = work.reach;
   if (flags_.add(operation->stream, operation->point, reach)) reports_.withdraw_held();
   for (const Reach::Buffer& reached : reach.buffers) {
     std::vector<Use>& uses = uses_[reached.buffer->start];
@@ -219,6 +230,7 @@ void OrderChecks::add(const Shared& operation, const Reach& reach, ThreadState& 
     }
     uses.push_back({operation, reached.written});
   }
+  return may_signal(work);
 }
 
 bool OrderChecks::may_be_running(const Operation& operation) const {

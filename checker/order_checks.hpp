@@ -2,8 +2,7 @@
 // for, so its findings do not depend on which way a race fell.
 #pragma once
 
-#include "checker/flag_waits.hpp"
-#include "checker/order_reports.hpp"
+#include "checker/node_order.hpp"
 #include "model/pointer_arguments.hpp"
 
 namespace cuvet {
@@ -46,10 +45,12 @@ class OrderChecks {
   };
 
   Operation begin(Operation::Kind kind, const Call& call, const Stream& stream, ThreadState& thread);
-  // These two return whether the host may learn from the work itself that it is done.
-  bool add_launch(Operation operation, const Launch& launch, ThreadState& thread);
-  bool add_copy(Operation operation, const Copy& copy, ThreadState& thread);
-  void add(const Shared& operation, const Reach& reach, ThreadState& thread);
+  // The work of a launch, a copy or a graph's node.
+  NodeWork work_of(Operation operation, const Launch& launch);
+  NodeWork work_of(Operation operation, const Copy& copy);
+  // Returns whether the host may learn from the work itself that it is done.
+  bool add(const NodeWork& work, ThreadState& thread);
+  [[nodiscard]] bool may_signal(const NodeWork& work) const;
   void compare(const Shared& operation, const Reach::Buffer& reached, ThreadState& thread);
 
   [[nodiscard]] Reach reach_of(const Launch& launch);

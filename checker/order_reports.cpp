@@ -79,8 +79,9 @@ bool OrderReports::add_pair(const std::shared_ptr<const Operation>& earlier,
 bool OrderReports::follows_from_earlier_report(const UnorderedPair& pair, FindingId id) const {
   const Operation &earlier = *pair.earlier.operation, &later = *pair.later.operation;
   // Work on the wrong stream races with what follows it, too.
-  const auto blamed = blamed_.find(earlier.call.stack);
+  const auto blamed = blamed_.find(pair.is_in_one_graph() ? earlier.site() : earlier.call.stack);
   if (blamed != blamed_.end() && state_.reporter.covers(blamed->second, id)) return true;
+  if (pair.is_in_one_graph()) return false;
   const auto asked = asked_waits_.find({earlier.stream, later.stream});
   return asked != asked_waits_.end() && earlier.point < asked->second.until &&
          (asked->second.finding == id || state_.reporter.covers(asked->second.finding, id));
@@ -101,7 +102,8 @@ void OrderReports::examined(const UnorderedPair& pair, const rules::Examination&
   Reporter& reporter = state_.reporter;
   const FindingId id = reporter.draft(rules::missing_wait(pair, *result.conflict, state_.evidence));
   if (follows_from_earlier_report(pair, id)) return;
-  blamed_[later.call.stack] = id;
+  blamed_[pair.is_in_one_graph() ? later.site() : later.call.stack] = id;
+  if (pair.is_in_one_graph()) return void(reporter.report(id));
   asked_waits_[{earlier.stream, later.stream}] = {later.point, id};
   hold ? void(held_.insert(reporter.hold(id))) : void(reporter.report(id));
 }

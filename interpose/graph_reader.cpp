@@ -2,6 +2,7 @@
 
 #include "interpose/handlers.hpp"
 #include "session/device/arguments.hpp"
+#include "session/startup.hpp"
 
 namespace cuvet {
 
@@ -92,6 +93,17 @@ void GraphReader::add_graph(CUgraph graph, CUgraphNode parent) {
   std::vector<CUgraphNode> nodes(count);
   driver().graph_nodes(graph, nodes.data(), &count);
   for (CUgraphNode node : nodes) add_node(node, parent);
+  if (parent == nullptr && process_options().thorough) add_shape(graph, nodes);
+}
+
+void GraphReader::add_shape(CUgraph graph, const std::vector<CUgraphNode>& nodes) {
+  std::size_t count = 0;
+  if (driver().graph_edges(graph, nullptr, nullptr, nullptr, &count) != CUDA_SUCCESS) return;
+  std::vector<CUgraphNode> from(count), to(count);
+  std::vector<CUgraphEdgeData> kinds(count);
+  if (count != 0 && driver().graph_edges(graph, from.data(), to.data(), kinds.data(), &count) != CUDA_SUCCESS) return;
+  for (CUgraphNode node : nodes) contents.shape.nodes.push_back(handle_of(node));
+  for (std::size_t i = 0; i < count; ++i) contents.shape.edges.emplace_back(handle_of(from[i]), handle_of(to[i]));
 }
 
 }  // namespace cuvet

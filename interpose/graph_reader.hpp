@@ -28,6 +28,7 @@ class GraphReader {
  private:
   void add_kernel(const KernelNode& given, Handle top);
   void add_node(CUgraphNode node, CUgraphNode parent);
+  void add_shape(CUgraph graph, const std::vector<CUgraphNode>& nodes);
   void add_unknown(const Gap& gap);
 
   Session& session_;

@@ -38,6 +38,7 @@ void distrust(GraphContents& contents) {
 }
 
 void replace_contents(GraphContents& contents, const auto& positions, GraphContents& fresh) {
+  ++contents.changes;
   contents.runs_host_function = contents.runs_host_function || fresh.runs_host_function;
   contents.signals = contents.signals || fresh.signals;
   contents.waits_for_unknown = contents.waits_for_unknown || fresh.waits_for_unknown;

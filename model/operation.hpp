@@ -64,6 +64,8 @@ struct UnorderedPair {
   Party earlier, later;
   Allocation buffer;
   bool may_seek = true;  // threads beyond those of the footprints
+
+  [[nodiscard]] bool is_in_one_graph() const { return earlier.operation->point == later.operation->point; }
 };
 
 }  // namespace cuvet

@@ -102,6 +102,16 @@ class Touches {
       add({a.lowest, a.width, a.writes, a.strength, a.exact}, nullptr, &rehearsal, &a);
       if (a.highest != a.lowest) add({a.highest, a.width, a.writes, a.strength, a.exact}, nullptr, &rehearsal, &a);
     }
+    // A plain look at a word that the kernel also updates atomically is only a hint.
+    std::set<Address> updated;
+    for (const Piece& piece : pieces) {
+      if (piece.touch.exact && piece.touch.strength == Strength::atomic) updated.insert(piece.touch.start);
+    }
+    for (Piece& piece : pieces) {
+      Touch& touch = piece.touch;
+      if (!touch.writes && touch.strength == Strength::plain && updated.contains(touch.start))
+        touch.strength = Strength::atomic;
+    }
     // If the first thread is idle, the work may begin anywhere after the pointer.
     if (std::ranges::count(rehearsal.accesses, RehearsedAccess::Thread::first, &RehearsedAccess::thread) != 0) return;
     for (const RehearsedAccess& a : rehearsal.accesses) {
@@ -168,12 +178,12 @@ class ConflictSearch {
       const bool must_write = !bytes.writes;
       if (bytes.strength == Strength::flag) continue;
       if (bytes.exact ? !kernel.surrounds(bytes, must_write) : !kernel.spans_buffer(must_write)) continue;
-      // A kernel that reaches a buffer's ends and its middle is taken to reach all of it.
       if (!bytes.exact) bytes = {pair_.buffer.start + pair_.buffer.size / 2, 1};
       if (searched.size() == most_searches || !searched.emplace(bytes.start, must_write).second) continue;
       has_sought_ = true;
       const std::optional<Touch> found = kernel.seek(bytes.start, bytes.size, must_write);
-      if (!found) continue;
+      // A kernel that reaches a buffer's ends, and two neighbours in its middle, is taken to reach all of it.
+      if (!found || (!piece.touch.exact && !kernel.seek(found->start + found->size, 1, must_write))) continue;
       Conflict conflict{*found, Touches::described(piece)};
       if (&kernel == &later_) std::swap(conflict.earlier, conflict.later);
       if (clash(conflict.earlier, conflict.later)) return conflict;

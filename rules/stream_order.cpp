@@ -14,7 +14,7 @@ std::string operation_name(const Operation& operation, const Evidence& evidence)
 std::string_view deed(const Operation& operation, const Touch& touch) {
   if (operation.is(Operation::Kind::allocation)) return "allocates";
   if (operation.is(Operation::Kind::free)) return "frees";
-  return touch.strength == Strength::atomic ? "updates" : touch.writes ? "writes" : "reads";
+  return !touch.writes ? "reads" : touch.strength == Strength::atomic ? "updates" : "writes";
 }
 
 // What the buffer is to the operation that is blamed.
@@ -54,39 +54,49 @@ std::string advice_on_order(const Operation& earlier, const Operation& later, co
   return "put both on one stream, or before this call, " + wait;
 }
 
+void describe_streams(const Operation& earlier, const Operation& later, const Evidence& evidence, Finding& finding) {
+  const std::string first = operation_name(earlier, evidence);
+  finding.details.push_back(text("it is on {}, and {} on {}", stream_name(later.stream, evidence), first,
+                                 stream_name(earlier.stream, evidence)));
+  if (earlier.is_staged) {
+    finding.details.emplace_back("a copy from pageable memory returns before its last bytes have reached the device");
+  } else if (earlier.is(Operation::Kind::copy) && !earlier.copy.asynchronous) {
+    finding.details.push_back(first + " returns before the device has done it");
+  }
+  if ((earlier.stream.handle == Stream::legacy || later.stream.handle == Stream::legacy) &&
+      earlier.stream.context == later.stream.context)
+    finding.details.emplace_back("the default stream and a non-blocking one do not wait for each other");
+  finding.help = advice_on_order(earlier, later, evidence);
+}
+
 }  // namespace
 
 Finding missing_wait(const UnorderedPair& pair, const Conflict& conflict, const Evidence& evidence) {
   const Operation &earlier = *pair.earlier.operation, &later = *pair.later.operation;
   const std::string first = operation_name(earlier, evidence), second = operation_name(later, evidence);
+  const bool is_in_one_graph = pair.is_in_one_graph();
   const auto site_of = [](const Touch& touch) {
     return touch.site.stack.empty() || touch.site.stack[0].file.empty() ? std::nullopt : std::optional(touch.site);
   };
   // The program may have learnt in a way that no hook sees, such as a clock, that the earlier work is done.
   Finding finding{.rule = Rule::async_hazard,
                   .level = Level::warning,
-                  .stack = later.call.stack,
+                  .stack = is_in_one_graph ? later.site() : later.call.stack,
                   .message = text("{} is not ordered after {}, which {} {}", second, first,
-                                  deed(earlier, conflict.earlier), role_of_buffer(later, conflict.later, evidence)),
-                  .help = advice_on_order(earlier, later, evidence)};
+                                  deed(earlier, conflict.earlier), role_of_buffer(later, conflict.later, evidence))};
   const std::string place =
       later.is(Operation::Kind::free) ? evidence.describe(pair.buffer) : shared_bytes(conflict, pair.buffer, evidence);
-  finding.details.push_back(
-      text("{} {} {}, on {}", second, deed(later, conflict.later), place, stream_name(later.stream, evidence)));
-  finding.details.push_back(
-      text("{} {} it on {}", first, deed(earlier, conflict.earlier), stream_name(earlier.stream, evidence)));
-  if (earlier.is_staged) {
-    finding.details.emplace_back("a copy from pageable memory returns before its last bytes have reached the device");
-  } else if (earlier.is(Operation::Kind::copy) && !earlier.copy.asynchronous) {
-    finding.details.push_back(text("{} returns before the device has done it", first));
+  finding.details.push_back(text("{} {} {}", second, deed(later, conflict.later), place));
+  if (is_in_one_graph) {
+    finding.details.emplace_back("both are nodes of one graph, and no path leads from either to the other");
+    finding.help = "make one node depend on the other; in a capture, order their streams with an event";
+  } else {
+    describe_streams(earlier, later, evidence, finding);
   }
-  if ((earlier.stream.handle == Stream::legacy || later.stream.handle == Stream::legacy) &&
-      earlier.stream.context == later.stream.context)
-    finding.details.emplace_back("the default stream and a non-blocking one do not wait for each other");
 
   if (const std::optional<DeviceSite> site = site_of(conflict.later))
     finding.notes.push_back({text("{} {} it here", second, deed(later, conflict.later)), StackId::none, site});
-  if (later.recorded != StackId::none) finding.notes.push_back({second + " was recorded here", later.recorded});
+  if (finding.stack != later.site()) finding.notes.push_back({second + " was recorded here", later.recorded});
   const std::string_view given = earlier.recorded != StackId::none     ? "recorded"
                                  : earlier.is(Operation::Kind::launch) ? "launched"
                                                                        : "called";

@@ -110,6 +110,7 @@ struct Driver {
   CUVET_CALLS(is_capturing, cuStreamIsCapturing);
   CUVET_CALLS(query_stream, cuStreamQuery);
   CUVET_CALLS(graph_nodes, cuGraphGetNodes);
+  CUVET_CALLS(graph_edges, cuGraphGetEdges);
   CUVET_CALLS(node_type, cuGraphNodeGetType);
   CUVET_CALLS(node_kernel, cuGraphKernelNodeGetParams);
   CUVET_CALLS(node_graph, cuGraphChildGraphNodeGetGraph);

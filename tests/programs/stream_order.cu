@@ -138,6 +138,17 @@ void races_with_a_graph() {
   CHECK(cudaGraphLaunch(graph, one));  // races_with_a_graph
 }
 
+void forked_capture(bool waits) {
+  const cudaGraph_t graph = captured(one, [waits] {
+    order(one, two);
+    fill<<<4, threads, 0, one>>>(a, 1, n);
+    if (waits) order(one, two);
+    twice<<<blocks, threads, 0, two>>>(b, a, n);  // races_inside_a_graph
+    order(two, one);
+  });
+  CHECK(cudaGraphLaunch(instantiated(graph), one));
+}
+
 void pipeline_of_chunks() {
   constexpr int chunk = n / 8;
   for (int i = 0; i < 8; ++i) {
@@ -203,6 +214,8 @@ int main(int, char** argv) {
       {"races_with_an_allocation", [] { pooled(false, true); }},
       {"races_with_a_free", [] { pooled(true, false); }},
       {"races_with_a_graph", races_with_a_graph},
+      {"races_inside_a_graph", [] { forked_capture(false); }},
+      {"forked_capture", [] { forked_capture(true); }},
       {"ring", [] { double_buffer(true); }},
       {"pool", [] { pooled(true, true); }},
       {"pipeline_of_chunks", pipeline_of_chunks},

@@ -261,6 +261,28 @@ TEST_F(StreamOrder, AGraphBesideAStream) {
   EXPECT_THAT(findings(), OneFinding("@50", "was recorded here"));
 }
 
+TEST_F(StreamOrder, NodesOfAGraphNeedAPath) {
+  GraphContents graph;
+  for (const auto& [k, buffer] : {std::pair(writer, data), {writer, other}, {reader, data}}) {
+    graph.shape.nodes.push_back(graph.kernels.emplace_back(record(k, {buffer, {}}, {{}, {1000}})).node);
+    at(20 + static_cast<unsigned>(graph.kernels.size()));
+  }
+  const std::vector<Handle> nodes = graph.shape.nodes;
+  graph.shape.edges = {{nodes[1], nodes[2]}, {nodes[0], nodes[1]}};
+  launch_graph(instantiate(graph));
+  EXPECT_THAT(written(), IsEmpty());
+  graph.shape.edges.pop_back();
+  launch_graph(instantiate(graph));
+  EXPECT_THAT(findings(), OneFinding("@22", "nodes of one graph"));
+}
+
+TEST_F(StreamOrder, AcceptsAPlainLookAtAWordThatBothUpdateAtomically) {
+  const auto improve = elementwise("ld.global.u32 %r0, [%a0]; atom.global.min.u32 %r1, [%a0], %r0;");
+  on(one).run_on(improve, flag);
+  on(two).run_on(improve, flag, 500);
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
 TEST_F(StreamOrder, ALoopOverChunksIsRehearsedOnce) {
   std::vector<std::uint64_t> totals;
   for (int step = 0; step < 3; ++step) {

@@ -1,0 +1,38 @@
+// Which of a graph's top-level nodes its edges order.
+#pragma once
+
+#include <unordered_map>
+
+#include "model/types.hpp"
+
+namespace cuvet {
+
+struct GraphShape {
+  std::vector<Handle> nodes = {};                     // in the order that they were added
+  std::vector<std::pair<Handle, Handle>> edges = {};  // from a dependency to its dependent
+};
+
+class GraphOrder {
+ public:
+  // It keeps a bit for each pair of nodes.
+  static constexpr std::size_t most_nodes = 8192;
+
+  explicit GraphOrder(const GraphShape& shape);
+
+  [[nodiscard]] bool has(Handle node) const { return positions_.contains(node); }
+  [[nodiscard]] std::size_t position(Handle node) const { return positions_.at(node); }
+  // Whether they are one node, or a path leads from either to the other.
+  [[nodiscard]] bool are_ordered(Handle a, Handle b) const {
+    return follows(position(a), position(b)) || follows(position(b), position(a));
+  }
+
+ private:
+  [[nodiscard]] bool follows(std::size_t node, std::size_t other) const {
+    return (ancestors_[node][other / 64] >> other % 64 & 1) != 0;
+  }
+
+  std::unordered_map<Handle, std::size_t> positions_;
+  std::vector<std::vector<std::uint64_t>> ancestors_;  // of each node, itself included
+};
+
+}  // namespace cuvet
