@@ -20,11 +20,11 @@ void Suspects::set(std::string_view type, Bytes field, const std::string& value)
 
 std::string Suspects::examine() {
   if (count_ == 0) return "0";
-  const std::string is_wrong = function_.code.new_register("b64");
+  const std::string all = place(), is_wrong = function_.code.new_register("b64");
   statements.emit(
-      "{}", call_of("cuvet_examine",
-                    {{"b64", function_.launch()}, {"b64", place()}, {"b32", text("{}", std::exchange(count_, 0))}},
-                    is_wrong));
+      "{}",
+      call_of("cuvet_examine",
+              {{"b64", function_.launch()}, {"b64", all}, {"b32", text("{}", std::exchange(count_, 0))}}, is_wrong));
   return is_wrong;
 }
 

@@ -23,7 +23,7 @@ class Suspects {
   Statements statements;
 
  private:
-  std::string place() { return function_.code.local_array("cuvet_suspects", sizeof(abi::Suspects)); }
+  std::string place() { return function_.code.local_array("cuvet_suspects", count_ * sizeof(abi::Suspect)); }
 
   Rewriting& function_;
   Bytes count_ = 0;

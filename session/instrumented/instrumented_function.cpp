@@ -18,6 +18,25 @@ std::uint64_t resident_blocks_of(CUfunction function, const Configuration& confi
          static_cast<std::uint64_t>(driver().device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
 }
 
+// Registers are allotted in eights, and 32 leave room for all the threads that a multiprocessor can hold.
+std::uint64_t own_registers(CUfunction function) {
+  return std::clamp<std::uint64_t>((attribute_of(function, CU_FUNC_ATTRIBUTE_NUM_REGS) + 7) / 8 * 8, 32, 255);
+}
+
+// The most registers with which as many blocks run at once. Each quarter of a multiprocessor has registers of its own.
+std::uint64_t spare_registers(CUfunction function, const Configuration& configuration) {
+  const auto of_device = [](CUdevice_attribute which) {
+    return static_cast<std::uint64_t>(std::max(driver().device_attribute(which), 1));
+  };
+  const std::uint64_t blocks =
+      resident_blocks_of(function, configuration) / of_device(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  const std::uint64_t warps_in_quarter =
+      (std::max<std::uint64_t>(blocks, 1) * ((configuration.block.volume() + 31) / 32) + 3) / 4;
+  const std::uint64_t each =
+      of_device(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) / (4 * 32 * warps_in_quarter);
+  return std::clamp<std::uint64_t>(each / 8 * 8, own_registers(function), 255);
+}
+
 // Dynamic shared memory may begin at the next multiple of 1,024 bytes.
 std::uint32_t shared_words_of(CUfunction function, const Configuration& configuration) {
   const Bytes fixed =
@@ -48,24 +67,13 @@ InstrumentedFunction::InstrumentedFunction(const Kernel& original, std::shared_p
   }
 }
 
-void InstrumentedFunction::load(Build& build, bool keeps_registers) {
-  std::vector<CUjit_option> options;
-  std::vector<void*> values;
-  const auto set = [&](CUjit_option option, std::uint64_t value) {
-    options.push_back(option);
-    values.push_back(reinterpret_cast<void*>(value));
-  };
-  if (code_->is_debug) set(CU_JIT_OPTIMIZATION_LEVEL, 0);
-  if (keeps_registers) {
-    // Registers are allotted in eights, and 32 leave room for all the threads that a multiprocessor can hold.
-    const std::uint64_t registers = (attribute_of(original_, CU_FUNC_ATTRIBUTE_NUM_REGS) + 7) / 8 * 8;
-    set(CU_JIT_MAX_REGISTERS, std::clamp<std::uint64_t>(registers, 32, 255));
-  }
-
+void InstrumentedFunction::load(Build& build, std::uint64_t most_registers) {
+  CUjit_option option = CU_JIT_OPTIMIZATION_LEVEL;
+  void* unoptimised = nullptr;
   const Driver::Relaxed relaxed;
   build.is_tried = true;
-  build.failure = driver().load_module(&build.module, code_->ptx.c_str(), static_cast<unsigned>(options.size()),
-                                       options.data(), values.data());
+  build.failure = driver().load_module(&build.module, code_->ptx_with_at_most(most_registers).c_str(),
+                                       code_->is_debug ? 1 : 0, &option, &unoptimised);
   if (build.failure == CUDA_SUCCESS)
     build.failure = driver().module_function(&build.function, build.module, name_.c_str());
   if (build.failure != CUDA_SUCCESS) build.function = nullptr;
@@ -112,7 +120,8 @@ InstrumentedFunction::Choice InstrumentedFunction::choose(const Configuration& c
       return {nullptr,
               {"were first launched while another kernel kept the device busy",
                "launch each once while the device is idle"}};
-    if (!build.is_tried) load(build, &build != builds_.data());
+    if (!build.is_tried)
+      load(build, &build == builds_.data() ? spare_registers(original_, configuration) : own_registers(original_));
     if (build.function == nullptr) return {nullptr, obstacle_of(build.failure)};
     copy_attributes(build.function);
     if (fits(build.function, configuration))

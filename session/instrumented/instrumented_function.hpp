@@ -34,8 +34,8 @@ class InstrumentedFunction {
   void unload();
 
  private:
-  // The checks need registers. The first build may take as many as it likes; the second is held to the original's, for
-  // launches whose blocks would otherwise not fit on the device.
+  // The checks need registers. The first build may take those that its first launch can spare; the second is held to
+  // the original's, for launches whose blocks would otherwise not fit on the device.
   struct Build {
     bool is_tried = false;
     CUmodule module = nullptr;
@@ -43,7 +43,7 @@ class InstrumentedFunction {
     CUresult failure = CUDA_SUCCESS;
   };
 
-  void load(Build& build, bool keeps_registers);
+  void load(Build& build, std::uint64_t most_registers);
   [[nodiscard]] bool fits(CUfunction function, const Configuration& configuration) const;
   void copy_attributes(CUfunction function) const;
 
