@@ -160,7 +160,7 @@ Routine::Routine(std::string_view declaration)
     const bool is_band = size == "k" && row->operands[0].sizes.empty();
     if (find(size) && !is_band) sizes_.push_back(find(size));
   }
-  for (std::uint8_t i = 0; i < parameters_.size(); ++i) {
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
     const std::string_view type = parameters_[i].type;
     if (type == "cublasOperation_t" || type == "cublasFillMode_t") enumerators_.emplace_back(i, 2);
     if (type == "cublasSideMode_t" || type == "cublasDiagType_t") enumerators_.emplace_back(i, 1);
@@ -196,7 +196,7 @@ Routine::Routine(std::string_view declaration)
 }
 
 Routine::Position Routine::find(std::string_view name) const {
-  for (std::uint8_t i = 0; i < parameters_.size(); ++i) {
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
     if (std::ranges::equal(parameters_[i].name, name, [](char a, char b) { return (a | ' ') == (b | ' '); })) return i;
   }
   return {};

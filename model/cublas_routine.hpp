@@ -24,7 +24,7 @@ class Routine {
   [[nodiscard]] Argument argument(std::string_view name, const Words& words) const { return at(find(name), words); }
 
  private:
-  using Position = std::optional<std::uint8_t>;
+  using Position = std::optional<std::size_t>;
 
   struct Parameter {
     std::string_view type, name;
