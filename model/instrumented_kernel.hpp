@@ -1,6 +1,9 @@
 // A kernel rewritten with checks, and what the host must know to launch it and to read its records.
 #pragma once
 
+#include <algorithm>
+
+#include "common/text.hpp"
 #include "model/failed_access.hpp"
 
 namespace cuvet {
@@ -31,6 +34,13 @@ struct AccessCheck {
   void serialize(auto& archive) { archive(members, kind, origin); }
 };
 
+// The most registers for each thread with which a multiprocessor holds so many blocks. Each of its quarters has 16,384,
+// and allots them to warps in eights. It holds no more threads than can have 32.
+constexpr std::uint64_t registers_for(std::uint64_t blocks, std::uint64_t threads_in_block) {
+  const std::uint64_t warps_in_quarter = std::max<std::uint64_t>((blocks * ((threads_in_block + 31) / 32) + 3) / 4, 1);
+  return std::clamp<std::uint64_t>(16384 / 32 / warps_in_quarter / 8 * 8, 32, 255);
+}
+
 struct InstrumentedKernel {
   // A word of the arguments that may be a pointer. The host puts its abi::Bounds at `place` in the added parameter.
   struct Argument {
@@ -49,14 +59,17 @@ struct InstrumentedKernel {
     void serialize(auto& archive) { archive(name, place, has_copy); }
   };
 
-  // The comment that stands in `ptx` where a limit of registers may go, unless the kernel has one of its own.
-  static constexpr std::string_view register_limit = "// .maxnreg\n";
+  // Comments that stand in `ptx` where these directives may go. The driver's option for a limit of registers does not
+  // apply to a kernel with launch bounds.
+  static constexpr std::string_view register_limit = "// .maxnreg\n", preserved_registers = "// .abi_preserve\n";
 
-  // The driver's option for such a limit does not apply to a kernel with launch bounds.
-  [[nodiscard]] std::string ptx_with_at_most(std::uint64_t registers) const {
-    const std::size_t at = ptx.rfind(register_limit);
-    if (at == std::string::npos) return ptx;
-    return std::string(ptx).replace(at, register_limit.size(), ".maxnreg " + std::to_string(registers) + "\n");
+  // With `preserves`, the functions that the kernel calls leave it nearly all its registers, so that it spills few.
+  [[nodiscard]] std::string ptx_with_at_most(std::uint64_t registers, bool preserves) const {
+    constexpr std::uint64_t left_to_a_call = 18;
+    registers = std::min(registers, most_registers);
+    const std::string limited = replace_all(ptx, register_limit, text(".maxnreg {}\n", registers));
+    if (!preserves || registers < 32) return limited;
+    return replace_all(limited, preserved_registers, text(".abi_preserve {}\n", registers / 2 * 2 - left_to_a_call));
   }
 
   // Why the kernel must run as built, in words that follow "kernels that". The rest is empty then.
@@ -64,6 +77,7 @@ struct InstrumentedKernel {
 
   std::string ptx = {};
   bool is_debug = false;  // built with -G: an optimiser would fuse multiplications and additions, and change results
+  std::uint64_t most_registers = 0;  // that the kernel's own directives allow
   bool looks_up_buffers = false;
   // For --thorough.
   bool needs_slots = false;
@@ -77,8 +91,8 @@ struct InstrumentedKernel {
   std::vector<AccessCheck> checks = {};
 
   void serialize(auto& archive) {
-    archive(refusal, ptx, is_debug, looks_up_buffers, needs_slots, marks_global_writes, unchecked, argument_bytes,
-            parameter_size, arguments, variables, origins, checks);
+    archive(refusal, ptx, is_debug, most_registers, looks_up_buffers, needs_slots, marks_global_writes, unchecked,
+            argument_bytes, parameter_size, arguments, variables, origins, checks);
   }
 };
 

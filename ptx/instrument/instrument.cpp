@@ -54,16 +54,22 @@ class CallOrder {
   std::set<const Function*> entered_;
 };
 
-std::string header_for(std::span<const Function* const> functions) {
+struct Header {
   unsigned version = oldest_version;
   Target target{oldest_architecture};
+
+  [[nodiscard]] bool has_abi_directives() const { return version >= 90 && target.architecture >= 80; }
+};
+
+Header header_for(std::span<const Function* const> functions) {
+  auto [version, target] = Header();
   for (const Function* function : functions) {
     const Module& module = *function->module;
     version = std::max(version, module.version());
     const auto rank = [](const Target& t) { return std::pair(t.architecture, t.variant); };
     if (rank(module.target()) > rank(target)) target = module.target();
   }
-  return text(".version {}.{}\n.target {}\n.address_size 64\n", version / 10, version % 10, target.name());
+  return {version, target};
 }
 
 void check_parameter_room(const Function& kernel, Bytes added) {
@@ -95,6 +101,18 @@ void restate_lines(Rewriting& function, std::vector<std::string_view>& files) {
     if (number == files.size()) files.push_back(frames.back().file);
     function.code.before(index, text(".loc {} {} 0\n", number + 1, frames.back().line));
   }
+}
+
+void leave_room_for_limit(Rewriting& rewriting) {
+  const Function& kernel = rewriting.function;
+  std::uint64_t most = kernel.maxnreg ? kernel.maxnreg->value : 255;
+  for (const auto& bound : {kernel.maxntid, kernel.reqntid}) {
+    const std::uint64_t blocks = kernel.minnctapersm ? std::max(kernel.minnctapersm->value, 1U) : 1;
+    if (bound) most = std::min(most, registers_for(blocks, bound->value.volume()));
+  }
+  rewriting.plan.result.most_registers = most;
+  if (kernel.maxnreg) rewriting.code.replace(kernel.maxnreg->span, "");
+  rewriting.code.insert(kernel.body_span.begin, std::string(InstrumentedKernel::register_limit));
 }
 
 abi::SlotUse slot_use_of(std::span<const Rewriting> functions, const Synchronisation& synchronisation,
@@ -142,19 +160,23 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
                                            : plan.place_of_passed_bounds(plan.passed_bounds(original).size());
     function.code.add_parameter(text(".param .align 8 .b8 {}[{}]", added_parameter, added));
     function.code.replace(original.name_span, plan.name_of(original));
-    if (original.is_kernel && !original.maxnreg)
-      function.code.insert(original.body_span.begin, std::string(InstrumentedKernel::register_limit));
+    if (original.is_kernel) leave_room_for_limit(function);
     code += std::move(function.code).finish();
     plan.result.is_debug |= original.module->is_debug();
   }
   check_parameter_room(kernel, plan.result.parameter_size);
   plan.result.argument_bytes = total_size(kernel.slots());
 
-  std::string& ptx = plan.result.ptx = header_for(order.functions);
+  const Header header = header_for(order.functions);
+  std::string& ptx = plan.result.ptx = text(".version {}.{}\n.target {}\n.address_size 64\n", header.version / 10,
+                                            header.version % 10, header.target.name());
   for (std::size_t number = 0; number < files.size(); ++number)
     ptx += text(".file {} \"{}\"\n", number + 1, escaped(files[number]));
   for (const auto& [name, function] : order.system_calls) ptx += text("{}\n", function->module->text(function->span));
-  ptx += variables.declarations() + tables + support_for(code, plan.result.checks.size()) + code;
+  ptx += variables.declarations() + tables +
+         support_for(code, plan.result.checks.size(),
+                     header.has_abi_directives() ? InstrumentedKernel::preserved_registers : "") +
+         code;
   return std::move(plan.result);
 }
 

@@ -202,8 +202,7 @@ class ShadowPass {
     const std::string address = generic_address_of(base_of(function_, variables_, access), access, call);
     const std::string size = call.resized(span_of(call, access, value_of_), 64, 32);
     call.emit("{}{}", function_.thread().save_shadow(),
-              call_of("cuvet_mark_written",
-                      {{"b64", function_.thread().address()}, {"b64", address}, {"b32", size}, {"b64", "0"}}));
+              call_of("cuvet_mark_written", {{"b64", function_.thread().address()}, {"b64", address}, {"b32", size}}));
     statements.emit("{}", call.finish());
   }
 

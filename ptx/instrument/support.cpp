@@ -1,7 +1,5 @@
 #include "ptx/instrument/support.hpp"
 
-#include <map>
-
 #include "model/instrumented_abi.hpp"
 #include "ptx/analysis/effects.hpp"
 #include "ptx/program.hpp"
@@ -78,20 +76,16 @@ std::string inlined(std::string_view function, std::initializer_list<Typed> argu
   return before + inlined_body_of(*support_program().function(function)) + after + "}\n";
 }
 
-std::string support_for(std::string_view code, std::size_t checks) {
+std::string support_for(std::string_view code, std::size_t checks, std::string_view directives) {
   const Module& module = *support_program().modules().front();
-  std::map<std::uint32_t, const Function*> needed;  // by position, so each comes before its callers
+  std::string result = text(".global .align 8 .u64 cuvet_stamps[{}];\n", checks + 1);
+  if (contains(code, "cuvet_hints")) result += text(".global .align 4 .u32 cuvet_hints[{}];\n", 1U << abi::hint_bits);
   std::vector<std::string> entries;
   for (const Function& called : module.functions()) {
     if (!contains(code, text("{},", called.name))) continue;
     entries.emplace_back(called.name);
-    for (const Function* function : support_program().reach(called).functions) needed[function->span.begin] = function;
-  }
-  std::string result = text(".global .align 8 .u64 cuvet_stamps[{}];\n", checks + 1);
-  if (contains(code, "cuvet_hints")) result += text(".global .align 4 .u32 cuvet_hints[{}];\n", 1U << abi::hint_bits);
-  for (const auto& [position, function] : needed) {
-    const std::string_view definition = module.text(function->span);
-    result += text("{}\n", definition.substr(definition.find(".func")));
+    const std::string_view head = module.text({called.span.begin, called.body_span.begin});
+    result += text("{}{}{}\n", head.substr(head.find(".func")), directives, module.text(called.body_span));
   }
   // A function whose address is taken is called by the standard convention. With any other, the compiler may run out of
   // predicate registers, and refuse the module.

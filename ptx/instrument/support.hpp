@@ -19,7 +19,7 @@ std::string call_of(std::string_view function, std::initializer_list<Typed> argu
 std::string inlined(std::string_view function, std::initializer_list<Typed> arguments,
                     std::initializer_list<Typed> results = {});
 
-// The functions that some code calls, and the variables that it and they use.
-std::string support_for(std::string_view code, std::size_t checks);
+// The functions that some code calls, and the variables that it and they use. Each function gets `directives`.
+std::string support_for(std::string_view code, std::size_t checks, std::string_view directives);
 
 }  // namespace cuvet::ptx::instrument

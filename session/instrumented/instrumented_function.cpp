@@ -23,18 +23,13 @@ std::uint64_t own_registers(CUfunction function) {
   return std::clamp<std::uint64_t>((attribute_of(function, CU_FUNC_ATTRIBUTE_NUM_REGS) + 7) / 8 * 8, 32, 255);
 }
 
-// The most registers with which as many blocks run at once. Each quarter of a multiprocessor has registers of its own.
+// A later launch may have larger blocks than this one, so a kernel takes no more than its checks can use.
 std::uint64_t spare_registers(CUfunction function, const Configuration& configuration) {
-  const auto of_device = [](CUdevice_attribute which) {
-    return static_cast<std::uint64_t>(std::max(driver().device_attribute(which), 1));
-  };
-  const std::uint64_t blocks =
-      resident_blocks_of(function, configuration) / of_device(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-  const std::uint64_t warps_in_quarter =
-      (std::max<std::uint64_t>(blocks, 1) * ((configuration.block.volume() + 31) / 32) + 3) / 4;
-  const std::uint64_t each =
-      of_device(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) / (4 * 32 * warps_in_quarter);
-  return std::clamp<std::uint64_t>(each / 8 * 8, own_registers(function), 255);
+  constexpr std::uint64_t for_checks = 32;
+  const int processors = std::max(driver().device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1);
+  const std::uint64_t blocks = resident_blocks_of(function, configuration) / static_cast<std::uint64_t>(processors);
+  const std::uint64_t own = own_registers(function);
+  return std::clamp(registers_for(blocks, configuration.block.volume()), own, own + for_checks);
 }
 
 // Dynamic shared memory may begin at the next multiple of 1,024 bytes.
@@ -67,13 +62,12 @@ InstrumentedFunction::InstrumentedFunction(const Kernel& original, std::shared_p
   }
 }
 
-void InstrumentedFunction::load(Build& build, std::uint64_t most_registers) {
+void InstrumentedFunction::load(Build& build, const std::string& ptx) {
   CUjit_option option = CU_JIT_OPTIMIZATION_LEVEL;
   void* unoptimised = nullptr;
   const Driver::Relaxed relaxed;
   build.is_tried = true;
-  build.failure = driver().load_module(&build.module, code_->ptx_with_at_most(most_registers).c_str(),
-                                       code_->is_debug ? 1 : 0, &option, &unoptimised);
+  build.failure = driver().load_module(&build.module, ptx.c_str(), code_->is_debug ? 1 : 0, &option, &unoptimised);
   if (build.failure == CUDA_SUCCESS)
     build.failure = driver().module_function(&build.function, build.module, name_.c_str());
   if (build.failure != CUDA_SUCCESS) build.function = nullptr;
@@ -120,8 +114,11 @@ InstrumentedFunction::Choice InstrumentedFunction::choose(const Configuration& c
       return {nullptr,
               {"were first launched while another kernel kept the device busy",
                "launch each once while the device is idle"}};
+    const bool is_first = &build == builds_.data();
     if (!build.is_tried)
-      load(build, &build == builds_.data() ? spare_registers(original_, configuration) : own_registers(original_));
+      load(build, code_->ptx_with_at_most(
+                      is_first ? spare_registers(original_, configuration) : own_registers(original_), is_first));
+    if (build.function == nullptr && is_first) continue;
     if (build.function == nullptr) return {nullptr, obstacle_of(build.failure)};
     copy_attributes(build.function);
     if (fits(build.function, configuration))

@@ -35,7 +35,8 @@ class InstrumentedFunction {
 
  private:
   // The checks need registers. The first build may take those that its first launch can spare; the second is held to
-  // the original's, for launches whose blocks would otherwise not fit on the device.
+  // the original's, for launches whose blocks would otherwise not fit on the device. It also serves if the driver
+  // refuses the first.
   struct Build {
     bool is_tried = false;
     CUmodule module = nullptr;
@@ -43,7 +44,7 @@ class InstrumentedFunction {
     CUresult failure = CUDA_SUCCESS;
   };
 
-  void load(Build& build, std::uint64_t most_registers);
+  void load(Build& build, const std::string& ptx);
   [[nodiscard]] bool fits(CUfunction function, const Configuration& configuration) const;
   void copy_attributes(CUfunction function) const;
 

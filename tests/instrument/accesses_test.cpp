@@ -215,7 +215,7 @@ TEST(Assembler, AcceptsASortOfCub) {
   const Program program(read_file(BINARY_DIR "/library.ptx"));
   for (const bool thorough : {false, true}) {
     const InstrumentedKernel code = instrument(program, "sorts", thorough);
-    EXPECT_TRUE(assembles(code.ptx_with_at_most(64), "sorts", thorough ? "-O1" : "-O3")) << code.refusal;
+    EXPECT_TRUE(assembles(code.ptx_with_at_most(64, true), "sorts", thorough ? "-O1" : "-O3")) << code.refusal;
   }
 }
 

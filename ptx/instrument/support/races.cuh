@@ -99,7 +99,7 @@ struct Racer {
   }
 };
 
-// These three are called, to keep a kernel with many accesses small. They call nothing, and so save few registers.
+// These three are called, to keep a kernel with many accesses small.
 
 extern "C" __device__ __noinline__ std::uint64_t cuvet_race_of_read(unsigned long long* traces, std::uint32_t words,
                                                                     std::uint32_t barrier_time, std::uint64_t mine,

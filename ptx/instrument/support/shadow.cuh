@@ -61,18 +61,23 @@ __device__ __forceinline__ std::uint64_t taint_at(const Thread& thread, std::uin
 }
 
 // Shared memory passes a taint on, unless it is that of less than a word.
-extern "C" __device__ __noinline__ void cuvet_mark_written(const Thread* thread, std::uint64_t address,
-                                                           std::uint32_t size, std::uint64_t taint) {
+__device__ __forceinline__ void mark_written(const Thread& thread, std::uint64_t address, std::uint32_t size,
+                                             std::uint64_t taint) {
   if (is_shared(address)) {
-    const SharedShadow shadow(thread->block, thread->words);
+    const SharedShadow shadow(thread.block, thread.words);
     const bool is_tainted = taint != 0 && size >= 4;
-    for_each_word(*thread, address, size, [&](std::uint32_t at) {
+    for_each_word(thread, address, size, [&](std::uint32_t at) {
       if (is_tainted) shadow.taints[at / 4] = taint, __threadfence_block();
       shadow.states[at / 4] = is_tainted ? WordState::tainted : WordState::clean;
     });
   } else if (is_global(address)) {
-    for_each_mark(*thread, address, size, [](std::uint32_t& marks, std::uint32_t bits) { atomicOr(&marks, bits); });
+    for_each_mark(thread, address, size, [](std::uint32_t& marks, std::uint32_t bits) { atomicOr(&marks, bits); });
   }
+}
+
+extern "C" __device__ __noinline__ void cuvet_mark_written(const Thread* thread, std::uint64_t address,
+                                                           std::uint32_t size) {
+  mark_written(*thread, address, size, 0);
 }
 
 }  // namespace cuvet::abi

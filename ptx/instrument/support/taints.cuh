@@ -17,7 +17,11 @@ __device__ __forceinline__ std::uint64_t as_computed(std::uint64_t taint) {
 // A tainted value has decided a branch, made an address or gone into a result. `use` is the check that says where.
 __device__ __forceinline__ void report_use(const Thread& thread, std::uint64_t taint, std::uint32_t use) {
   const auto check = static_cast<std::uint32_t>((taint & ~Taint::computed) >> Taint::address_bits) - 1;
-  cuvet_report(thread.launch, check, taint % (std::uint64_t{1} << Taint::address_bits), use, 0);
+  record(*thread.launch, check, [&](volatile Record& entry) {
+    entry.address = taint % (std::uint64_t{1} << Taint::address_bits);
+    entry.other_check = use;
+    entry.other_thread = 0;
+  });
 }
 
 __device__ __forceinline__ std::uint64_t address_of(const TaintStep& step, std::uint64_t base) {
@@ -43,13 +47,12 @@ __device__ __forceinline__ std::uint64_t take(const TaintStep& step, Thread& thr
     case Kind::received: return thread.has_taints != 0 ? lower(thread.passed[first_word], thread.passed[last_word]) : 0;
     case Kind::passed: thread.passed[first_word] = thread.passed[last_word] = a; break;
     case Kind::used:
-      if (a != 0) report_use(thread, a, step.check);
-      break;
-    case Kind::stored:
+    case Kind::stored: {
       // A result leaves the kernel in global memory.
-      if ((a & Taint::computed) != 0 && is_global(address_of(step, input))) report_use(thread, a, step.check);
-      cuvet_mark_written(&thread, address_of(step, input), step.size, a);
-      break;
+      const bool is_result = (a & Taint::computed) != 0 && is_global(address_of(step, input));
+      if (step.kind == Kind::used ? a != 0 : is_result) report_use(thread, a, step.check);
+      if (step.kind == Kind::stored) mark_written(thread, address_of(step, input), step.size, a);
+    }
   }
   return 0;
 }
