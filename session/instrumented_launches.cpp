@@ -3,9 +3,29 @@
 
 namespace cuvet {
 
-std::vector<Memory::Bounds> Session::bounds_of(const Launch& launch, std::span<const Address> pointers) {
+std::uint64_t Session::add_code(std::shared_ptr<const InstrumentedKernel> code) {
   const std::lock_guard lock(mutex_);
-  return checker_.bounds_of(launch, pointers);
+  return records_.add_code(std::move(code));
+}
+
+void Session::add_log(Handle context, std::shared_ptr<AccessLog> log) {
+  const std::lock_guard lock(mutex_);
+  records_.add_log(context, std::move(log));
+}
+
+void Session::settled(abi::Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  records_.settled(ticket);
+}
+
+bool Session::are_all_settled() {
+  const std::lock_guard lock(mutex_);
+  return records_.are_all_settled();
+}
+
+Session::Admission Session::admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers) {
+  const std::lock_guard lock(mutex_);
+  return {records_.new_ticket(code, launch.recorded), checker_.bounds_of(launch, pointers)};
 }
 
 LiveBuffers Session::live_buffers() {
@@ -61,7 +81,8 @@ void Session::choose_kernel(LaunchCall& call) {
 }
 
 void Session::replacement_refused(LaunchCall& call) {
-  instrumentation_.settled(std::exchange(call.launch.ticket, 0));
+  const Busy busy;
+  settled(std::exchange(call.launch.ticket, 0));
   instrumentation_.set_obstacle(*call.launch.kernel, call.launch.stream.context, {"the driver refused with checks"});
   call.launch.marks_writes = false;
   call.replacement.reset();
@@ -94,7 +115,7 @@ void Session::count_checks(const Kernel& kernel, abi::Ticket ticket, Handle cont
 }
 
 void Session::take_records() {
-  for (const Records::Event& event : instrumentation_.take_events()) {
+  for (const Records::Event& event : records_.take_events()) {
     std::visit(
         [this]<class Event>(const Event& e) {
           if constexpr (std::is_same_v<Event, Gap>) {

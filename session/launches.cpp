@@ -12,6 +12,7 @@ void Session::destroyed(const Call& call, Handle owner) {
   markers_.forget(owner);
   kernels_.forget(owner);
   tell(event::Destroyed{call, owner});
+  locked([&] { records_.forget(owner); });
   // What its kernels wrote into buffers that outlive it was known only to its bitmaps.
   if (instrumentation_.forget(owner) && options_.thorough) tell(event::UnknownWrite{});
 }
@@ -34,7 +35,7 @@ void Session::judge(const AnyLaunch& launch) {
 
 void Session::before(LaunchCall& call) {
   Launch& launch = call.launch;
-  if (!launch.recorded && marks_launches()) markers_.prepare(launch.stream.context);
+  if (!launch.recorded && marks_launches()) markers_.prepare(launch.stream);
   call.kernel = kernel(handle_of(call.given.function), launch.stream.context, launch.call.stack);
   if (call.kernel == nullptr) return;
   launch.kernel = call.kernel.get();
@@ -62,19 +63,19 @@ void Session::after(const LaunchCall& call, int result) {
     const Sequence recorded = checker_.after(launch, result, this_thread.state);
     if (result == status::success && !launch.recorded && !is_skipped)
       count_checks(*launch.kernel, launch.ticket, launch.stream.context);
+    if (marks_launches()) markers_.expect(launch.stream, recorded);
+    records_.settled(launch.ticket);
+    take_records();  // the kernel may have run already
     return recorded;
   });
   queued(launch.stream, number);
-  if (launch.ticket == 0) return;
-  // Only now does the launch's marker show that it has not finished.
-  instrumentation_.settled(launch.ticket);
-  if (options_.dry_run) locked([] {});  // the kernel has run, so its findings need not wait for the next call
 }
 
 void Session::before(const GraphLaunch& launch) {
-  if (marks_launches()) markers_.prepare(launch.stream.context);
+  if (marks_launches()) markers_.prepare(launch.stream);
   judge(launch);
   settle_guards(launch.stream.context);
+  locked([&] { records_.graph_launch_begins(); });
   const Busy busy;
   instrumentation_.graph_launch_begins(launch.executable, launch.stream);
 }
@@ -84,6 +85,9 @@ void Session::after(const GraphLaunch& launch, int result) {
   std::uint64_t skipped = options_.dry_run ? report_dry_run(*this) : 0;
   locked([&] {
     launched = checker_.after(launch, result, this_thread.state);
+    if (launched.kernels != 0 && marks_launches()) markers_.expect(launch.stream, launched.last);
+    records_.graph_launch_settled();
+    take_records();
     if (result != status::success) return;
     for (const GraphKernel& node : checker_.graph_kernels(launch.executable)) {
       if (node.enabled && node.ticket != 0 && skipped != 0) {
@@ -98,8 +102,6 @@ void Session::after(const GraphLaunch& launch, int result) {
     gap({"reads of uninitialised global memory inside graphs", "launch their kernels once without a graph", "",
          "replay"});
   }
-  instrumentation_.graph_launch_settled();
-  if (options_.dry_run) locked([] {});
 }
 
 void Session::launch_refused(const Call& call, const Configuration& configuration, int result) {

@@ -11,6 +11,7 @@
 #include "session/blocking_calls.hpp"
 #include "session/host/other_tools.hpp"
 #include "session/instrumented/instrumentation.hpp"
+#include "session/instrumented/records.hpp"
 #include "session/process_world.hpp"
 #include "session/thread.hpp"
 
@@ -218,7 +219,11 @@ class Session final : private Instrumentation::Services {
   StackId stack_of_tensor(const Address* slot);
 
   // The caller of these is Busy.
-  std::vector<Memory::Bounds> bounds_of(const Launch& launch, std::span<const Address> pointers) override;
+  std::uint64_t add_code(std::shared_ptr<const InstrumentedKernel> code) override;
+  void add_log(Handle context, std::shared_ptr<AccessLog> log) override;
+  void settled(abi::Ticket ticket) override;
+  bool are_all_settled() override;
+  Admission admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers) override;
   LiveBuffers live_buffers() override;
   std::shared_ptr<const BufferContents> buffer_contents() override;
   bool has_finished(Handle context) override;
@@ -266,6 +271,7 @@ class Session final : private Instrumentation::Services {
   std::mutex mutex_;  // for the rest
   ProcessWorld world_{remote_, stacks_, kernels_, call_sites_, objects_, guards_, markers_};
   Checker checker_{options_, world_, remote_};
+  Records records_;
   struct GuardLooks {
     Sequence seen_until = 0;
     Sequence last_unchecked = 0;  // launch that ran as built

@@ -28,32 +28,47 @@ std::shared_ptr<Markers::Page> Markers::page_of(Handle context) {
   return page;
 }
 
-Markers::Place* Markers::place_of(Page& page, const Stream& stream) {
+Markers::Place* Markers::known_place(const Stream& stream) {
+  std::atomic<Place*>& recent =
+      recent_[(static_cast<std::uint64_t>(stream.handle) ^ static_cast<std::uint64_t>(stream.context)) %
+              recent_.size()];
+  if (Place* place = recent; place != nullptr && place->stream == stream) return place;
   const std::lock_guard lock(mutex_);
-  if (const auto known = page.streams.find(stream); known != page.streams.end()) return &known->second;
-  page.lacks_streams = page.memory == nullptr || page.streams.size() == max_streams;
-  if (page.lacks_streams) return nullptr;
-  return &page.streams.emplace(stream, Place{page.memory->as<Slot>() + page.streams.size()}).first->second;
+  const auto page = pages_.find(stream.context);
+  if (page == pages_.end() || !page->second->streams.contains(stream)) return nullptr;
+  return recent = page->second->streams.at(stream);
 }
 
-void Markers::prepare(Handle context) { page_of(context); }
+Markers::Place* Markers::place_of(const Stream& stream) {
+  if (Place* known = known_place(stream)) return known;
+  const std::shared_ptr<Page> page = page_of(stream.context);
+  const std::lock_guard lock(mutex_);
+  if (page->streams.contains(stream)) return page->streams.at(stream);
+  page->lacks_streams = page->memory == nullptr || page->streams.size() == max_streams;
+  if (page->lacks_streams) return nullptr;
+  const Slot* slot = page->memory->as<Slot>() + page->streams.size();
+  return page->streams[stream] = &places_.emplace_back(stream, slot, page->memory->on_device(slot));
+}
+
+void Markers::prepare(const Stream& stream) { place_of(stream); }
+
+void Markers::expect(const Stream& stream, Sequence launch) {
+  if (Place* place = launch != 0 ? known_place(stream) : nullptr)
+    place->newest.store(launch, std::memory_order_release);
+}
 
 void Markers::mark_launch(const Stream& stream, Sequence launch) {
-  const std::shared_ptr<Page> page = page_of(stream.context);
-  Place* place = place_of(*page, stream);
+  Place* place = known_place(stream);
   if (place == nullptr) return;
-  const int result = write_marker(stream, page->memory->on_device(&place->slot->launch), launch);
-  const std::lock_guard lock(mutex_);
-  place->newest = launch;
+  const int result = write_marker(stream, place->on_device + offsetof(Slot, launch), launch);
   // After a fault the markers that were written before it still hold.
   if (result != status::success && !status::is_sticky(result)) place->is_complete = false;
 }
 
 std::optional<Marker> Markers::mark_copy(const Stream& stream) {
-  const std::shared_ptr<Page> page = page_of(stream.context);
-  const Place* place = place_of(*page, stream);
+  const Place* place = place_of(stream);
   const std::uint64_t number = ++copies_;
-  if (place == nullptr || write_marker(stream, page->memory->on_device(&place->slot->copy), number) != status::success)
+  if (place == nullptr || write_marker(stream, place->on_device + offsetof(Slot, copy), number) != status::success)
     return {};
   return Marker{stream, number};
 }
@@ -62,14 +77,14 @@ bool Markers::has_passed(Marker marker) {
   const std::lock_guard lock(mutex_);
   const auto page = pages_.find(marker.stream.context);
   if (page == pages_.end() || !page->second->streams.contains(marker.stream)) return true;
-  return read_marker(page->second->streams.at(marker.stream).slot->copy) >= marker.number;
+  return read_marker(page->second->streams.at(marker.stream)->slot->copy) >= marker.number;
 }
 
 bool Markers::have_all_passed(Handle context) {
   const std::shared_ptr<Page> page = page_of(context);
   const std::lock_guard lock(mutex_);
   return !page->lacks_streams && std::all_of(page->streams.begin(), page->streams.end(), [](const auto& entry) {
-    return read_marker(entry.second.slot->launch) >= entry.second.newest;
+    return read_marker(entry.second->slot->launch) >= entry.second->newest;
   });
 }
 
@@ -79,14 +94,14 @@ std::vector<event::StreamReached> Markers::progress(Handle context) {
   const auto page = pages_.find(context);
   if (page == pages_.end()) return progress;
   for (const auto& [stream, place] : page->second->streams) {
-    if (place.is_complete) progress.push_back({stream, read_marker(place.slot->launch)});
+    if (place->is_complete) progress.push_back({stream, read_marker(place->slot->launch)});
   }
   return progress;
 }
 
 void Markers::forget(Handle context) {
   const std::lock_guard lock(mutex_);
-  pages_.erase(context);
+  if (pages_.erase(context) != 0) std::ranges::fill(recent_, nullptr);
 }
 
 }  // namespace cuvet

@@ -2,6 +2,8 @@
 // got. It can still be read after a fault.
 #pragma once
 
+#include <array>
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -10,11 +12,13 @@
 
 namespace cuvet {
 
-// Never mark a capturing stream. Only has_passed may be called under the session's lock.
+// Never mark a capturing stream. Only expect and has_passed may be called under the session's lock.
 class Markers {
  public:
-  // Sets the context's markers up. That may wait for a running kernel, so it is done before the first launch.
-  void prepare(Handle context);
+  // Sets the stream's markers up. A context's first may wait for a running kernel, so this precedes a launch.
+  void prepare(const Stream& stream);
+  // The launch has been queued, and its marker is about to be.
+  void expect(const Stream& stream, Sequence launch);
   void mark_launch(const Stream& stream, Sequence launch);
   std::optional<Marker> mark_copy(const Stream& stream);
 
@@ -30,23 +34,29 @@ class Markers {
     std::uint64_t launch, copy;
   };
   struct Place {
-    Slot* slot;
-    Sequence newest = 0;      // launch
-    bool is_complete = true;  // no marker of a launch was refused
+    const Stream stream;
+    const Slot* const slot;
+    const Address on_device;
+    std::atomic<Sequence> newest = 0;      // launch
+    std::atomic<bool> is_complete = true;  // no marker of a launch was refused
   };
   struct Page {
     std::once_flag made;
     std::unique_ptr<MappedMemory> memory;  // null if it could not be had
-    std::map<Stream, Place> streams;
+    std::map<Stream, Place*> streams;
     bool lacks_streams = false;  // it had no room for some
   };
 
-  // Both take the lock, and the first makes the page's memory.
+  // Takes the lock, and makes the page's memory.
   std::shared_ptr<Page> page_of(Handle context);
-  Place* place_of(Page& page, const Stream& stream);
+  // Null if the stream has none. The second gives it one if there is room.
+  Place* known_place(const Stream& stream);
+  Place* place_of(const Stream& stream);
 
   std::mutex mutex_;
-  std::map<Handle, std::shared_ptr<Page>> pages_;  // by context
+  std::map<Handle, std::shared_ptr<Page>> pages_;    // by context
+  std::deque<Place> places_;                         // none is ever freed, so that `recent_` needs no lock
+  std::array<std::atomic<Place*>, 61> recent_ = {};  // by the stream's handles
   std::atomic<std::uint64_t> copies_ = 0;
 };
 

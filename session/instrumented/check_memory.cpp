@@ -43,18 +43,16 @@ CheckMemory::Block CheckMemory::take(Bytes size) {
 
 void CheckMemory::retire(Block block) {
   const std::lock_guard lock(mutex_);
-  if (block.size != 0) retired_[next_retired_++] = block;
-}
-
-std::uint64_t CheckMemory::retired_so_far() {
-  const std::lock_guard lock(mutex_);
-  return retired_.empty() ? 0 : next_retired_;
+  if (block.size == 0) return;
+  retired_[next_retired_++] = block;
+  retired_so_far_ = next_retired_;
 }
 
 void CheckMemory::reuse_before(std::uint64_t number) {
   const std::lock_guard lock(mutex_);
   for (auto at = retired_.begin(); at != retired_.end() && at->first < number; at = retired_.erase(at))
     unused_.emplace(at->second.size, at->second.start);
+  if (retired_.empty()) retired_so_far_ = 0;
 }
 
 void CheckMemory::free_unused() {

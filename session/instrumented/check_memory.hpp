@@ -1,6 +1,7 @@
 // The device memory that the checks of one context use.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -26,7 +27,7 @@ class CheckMemory {
   void retire(Block block);
 
   // Blocks are numbered as they are retired; this is the next number, or 0 if none waits to be reused.
-  [[nodiscard]] std::uint64_t retired_so_far();
+  [[nodiscard]] std::uint64_t retired_so_far() const { return retired_so_far_; }
   // Every launch that was chosen before block `number` was retired has finished.
   void reuse_before(std::uint64_t number);
   // Gives the large blocks that could be reused back to the driver. That waits for the context.
@@ -40,6 +41,7 @@ class CheckMemory {
   std::mutex mutex_;
   std::map<std::uint64_t, Block> retired_;
   std::uint64_t next_retired_ = 1;
+  std::atomic<std::uint64_t> retired_so_far_ = 0;
   std::multimap<Bytes, Address> unused_;
   Block rest_;  // of the newest slab
 };

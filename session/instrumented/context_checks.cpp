@@ -2,9 +2,12 @@
 
 namespace cuvet {
 
-AccessLog* ContextChecks::make_log() {
-  std::call_once(log_tried_, [this] { made_log_ = (log_ = AccessLog::create()).get(); });
-  return log();
+const AccessLog* ContextChecks::log(const std::function<void(std::shared_ptr<AccessLog>)>& made) {
+  std::call_once(log_tried_, [&] {
+    log_ = AccessLog::create();
+    if (log_ != nullptr) made(log_);
+  });
+  return log_.get();
 }
 
 std::shared_ptr<QueueMemory> ContextChecks::memory_of(const Stream& stream) {

@@ -1,6 +1,8 @@
 // What the instrumented kernels of one context share: the log, the bitmaps, and each stream's memory.
 #pragma once
 
+#include <functional>
+
 #include "session/instrumented/access_log.hpp"
 #include "session/instrumented/queue_memory.hpp"
 #include "session/instrumented/written_bitmaps.hpp"
@@ -12,10 +14,8 @@ class ContextChecks {
  public:
   ContextChecks(Handle context, GuardZones& guards) : memory_(std::make_shared<ContextMemory>(context, guards)) {}
 
-  // Makes the log if there is none. Null if the driver refuses its memory.
-  AccessLog* make_log();
-  // Null until it is made.
-  [[nodiscard]] AccessLog* log() const { return made_log_.load(std::memory_order_acquire); }
+  // Null if the driver refuses its memory. The first call makes it, and gives it to `made`.
+  const AccessLog* log(const std::function<void(std::shared_ptr<AccessLog>)>& made);
 
   [[nodiscard]] CheckMemory& blocks() const { return memory_->blocks; }
   std::shared_ptr<QueueMemory> memory_of(const Stream& stream);
@@ -38,8 +38,7 @@ class ContextChecks {
  private:
   const std::shared_ptr<ContextMemory> memory_;
   std::once_flag log_tried_;
-  std::unique_ptr<AccessLog> log_;
-  std::atomic<AccessLog*> made_log_ = nullptr;
+  std::shared_ptr<AccessLog> log_;
 
   std::mutex mutex_;
   std::map<Stream, std::shared_ptr<QueueMemory>> streams_;

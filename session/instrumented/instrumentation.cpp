@@ -20,6 +20,31 @@ std::string display_name(const Kernel& kernel) {
   return kernel.facts && !kernel.facts->signature.name.empty() ? kernel.facts->signature.name : kernel.mangled_name;
 }
 
+std::vector<Address> pointers_of(const InstrumentedKernel& code, const Launch& launch) {
+  std::vector<Address> pointers(code.arguments.size());
+  for (std::size_t index = 0; index < pointers.size(); ++index) {
+    std::memcpy(&pointers[index], launch.arguments.data() + code.arguments[index].offset, sizeof(Address));
+  }
+  return pointers;
+}
+
+// Returns whether any argument's bounds may send the kernel to the table of buffers.
+bool fill_bounds(const InstrumentedKernel& code, std::span<const Address> pointers,
+                 std::span<const Memory::Bounds> buffers, const LiveBuffers& marked, Blob& parameter) {
+  bool needs_table = false;
+  for (std::size_t index = 0; index < pointers.size(); ++index) {
+    // The table has no tensors, so it would let a view, or a pointer to a freed tensor, go anywhere in the pool.
+    const bool is_held =
+        buffers[index].is_of_tensor || (buffers[index].size != 0 && buffers[index].start == pointers[index]);
+    needs_table |= !is_held && pointers[index] != Address{};
+    const abi::Bounds bounds{raw(buffers[index].start), buffers[index].size,
+                             code.arguments[index].tag | (is_held ? 0 : abi::Bounds::may_go_anywhere)};
+    store_at(parameter, code.arguments[index].place,
+             marked != nullptr ? abi::with_bitmap(bounds, buffer_holding(*marked, pointers[index])) : bounds);
+  }
+  return needs_table;
+}
+
 }  // namespace
 
 std::shared_ptr<ContextChecks> Instrumentation::context_of(Handle context) {
@@ -51,7 +76,7 @@ const InstrumentedKernel& Instrumentation::rewritten(Rewritten& source, const Ke
     if (code.ptx.empty() && code.refusal.empty()) code.refusal = "could not be rewritten";
     if (log::tracing && !code.ptx.empty()) log::trace(text("{} with checks:\n{}", kernel.mangled_name, code.ptx));
     source.code = std::make_shared<const InstrumentedKernel>(std::move(code));
-    source.number = records_.add_code(source.code);
+    source.number = services_.add_code(source.code);
   });
   return *source.code;
 }
@@ -86,27 +111,6 @@ Obstacle Instrumentation::choose_function(const Launch& launch, Loaded& kernel, 
   return choice.obstacle;
 }
 
-bool Instrumentation::fill_bounds(const InstrumentedKernel& code, const Launch& launch, const LiveBuffers& marked,
-                                  Blob& parameter) {
-  std::vector<Address> pointers(code.arguments.size());
-  for (std::size_t index = 0; index < pointers.size(); ++index) {
-    std::memcpy(&pointers[index], launch.arguments.data() + code.arguments[index].offset, sizeof(Address));
-  }
-  const std::vector<Memory::Bounds> buffers = services_.bounds_of(launch, pointers);
-  bool needs_table = false;
-  for (std::size_t index = 0; index < pointers.size(); ++index) {
-    // The table has no tensors, so it would let a view, or a pointer to a freed tensor, go anywhere in the pool.
-    const bool is_held =
-        buffers[index].is_of_tensor || (buffers[index].size != 0 && buffers[index].start == pointers[index]);
-    needs_table |= !is_held && pointers[index] != Address{};
-    const abi::Bounds bounds{raw(buffers[index].start), buffers[index].size,
-                             code.arguments[index].tag | (is_held ? 0 : abi::Bounds::may_go_anywhere)};
-    store_at(parameter, code.arguments[index].place,
-             marked != nullptr ? abi::with_bitmap(bounds, buffer_holding(*marked, pointers[index])) : bounds);
-  }
-  return needs_table;
-}
-
 LiveBuffers Instrumentation::marked_buffers(const Launch& launch, ContextChecks& context) {
   const std::string what = "reads of global memory that nothing wrote";
   const std::shared_ptr<const BufferContents> contents = services_.buffer_contents();
@@ -124,8 +128,12 @@ Obstacle Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel, Q
                                          const InstrumentedFunction::Choice& choice,
                                          LaunchCall::Replacement& replacement) {
   const InstrumentedKernel& code = *kernel.source->code;
-  const AccessLog* log = kernel.context->make_log();
+  const AccessLog* log =
+      kernel.context->log([&](auto made) { services_.add_log(launch.stream.context, std::move(made)); });
   if (log == nullptr) return {"ran where the driver maps no host memory"};
+  const std::vector<Address> pointers = pointers_of(code, launch);
+  const Services::Admission admission = services_.admit(launch, kernel.source->number, pointers);
+  replacement.ticket = admission.ticket;
   Blob& parameter = replacement.added = Blob(code.parameter_size);
   for (std::size_t index = 0; index < code.variables.size(); ++index) {
     store_at(parameter, code.variables[index].place, kernel.function->variables()[index]);
@@ -135,7 +143,7 @@ Obstacle Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel, Q
   const LiveBuffers marked =
       code.marks_global_writes && graph_memory == nullptr ? marked_buffers(launch, *kernel.context) : nullptr;
   replacement.marks_writes = marked != nullptr;
-  const bool needs_table = fill_bounds(code, launch, marked, parameter) || code.looks_up_buffers;
+  const bool needs_table = fill_bounds(code, pointers, admission.bounds, marked, parameter) || code.looks_up_buffers;
   const std::shared_ptr<QueueMemory> stream_memory =
       graph_memory == nullptr && (needs_table || code.needs_slots) ? kernel.context->memory_of(launch.stream) : nullptr;
   QueueMemory* memory = graph_memory != nullptr ? graph_memory : stream_memory.get();
@@ -164,7 +172,7 @@ Obstacle Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel, Q
 // A launch takes its ticket before it takes any memory, and is known to the session before that is settled.
 void Instrumentation::reuse_retired(ContextChecks& context) {
   const std::uint64_t retired = context.blocks().retired_so_far();
-  if (retired != 0 && records_.are_all_settled() && services_.has_finished(context.blocks().context()))
+  if (retired != 0 && services_.are_all_settled() && services_.has_finished(context.blocks().context()))
     context.blocks().reuse_before(retired);
 }
 
@@ -176,11 +184,10 @@ std::optional<LaunchCall::Replacement> Instrumentation::replace(const Launch& la
                                  : Obstacle{"ran in a context that cuvet could not enter"};
   if (choice.function != nullptr) {
     reuse_retired(*kernel->context);
-    LaunchCall::Replacement replacement{choice.function,
-                                        records_.new_ticket(kernel->source->number, graph_memory != nullptr)};
+    LaunchCall::Replacement replacement{choice.function};
     obstacle = fill_parameter(launch, *kernel, graph_memory, choice, replacement);
     if (!obstacle) return replacement;
-    records_.settled(replacement.ticket);
+    services_.settled(replacement.ticket);
   }
   const std::lock_guard lock(mutex_);
   kernel->obstacle = std::move(obstacle);
@@ -220,18 +227,9 @@ void Instrumentation::set_graph_memory(Handle executable, std::shared_ptr<QueueM
 }
 
 void Instrumentation::graph_launch_begins(Handle executable, const Stream& stream) {
-  records_.graph_launch_begins();
   std::shared_ptr<QueueMemory> memory;
   if (const std::lock_guard lock(mutex_); graph_memories_.contains(executable)) memory = graph_memories_.at(executable);
   if (memory != nullptr) memory->prepare_graph(memory->has_table() ? services_.live_buffers() : nullptr, stream);
-}
-
-std::vector<Records::Event> Instrumentation::take_events() {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [handle, context] : contexts_) {
-    if (AccessLog* log = context->log()) records_.read(*log);
-  }
-  return records_.take_events();
 }
 
 void Instrumentation::buffer_freed(Address start) {
@@ -274,7 +272,7 @@ void Instrumentation::free_memory(Handle context, bool also_shadows) {
   const std::shared_ptr<ContextChecks> checks = context_of(context);
   if (also_shadows) checks->retire_shadows();
   const std::uint64_t retired = checks->blocks().retired_so_far();
-  if (retired != 0 && records_.are_all_settled() && driver().wait_for_context() == CUDA_SUCCESS)
+  if (retired != 0 && services_.are_all_settled() && driver().wait_for_context() == CUDA_SUCCESS)
     checks->blocks().reuse_before(retired);
   checks->blocks().free_unused();
 }

@@ -1,26 +1,34 @@
-// Puts instrumented kernels in the place of the program's, and collects what their checks record.
+// Puts instrumented kernels in the place of the program's.
 #pragma once
 
 #include <span>
 
 #include "session/instrumented/context_checks.hpp"
 #include "session/instrumented/instrumented_function.hpp"
-#include "session/instrumented/records.hpp"
 #include "session/launch_call.hpp"
 #include "session/remote.hpp"
 
 namespace cuvet {
 
-// Any thread may call any method. Only take_events, settled, graph_launch_settled and count_gaps may be called under
-// the session's lock.
+// Any thread may call any method. Only count_gaps may be called under the session's lock.
 class Instrumentation {
  public:
   // What it needs of the session.
   class Services {
    public:
     virtual ~Services() = default;
-    // For each of a launch's pointers, the tensor or buffer that holds it, or an empty one.
-    virtual std::vector<Memory::Bounds> bounds_of(const Launch& launch, std::span<const Address> pointers) = 0;
+    // As in Records.
+    virtual std::uint64_t add_code(std::shared_ptr<const InstrumentedKernel> code) = 0;
+    virtual void add_log(Handle context, std::shared_ptr<AccessLog> log) = 0;
+    virtual void settled(abi::Ticket ticket) = 0;
+    virtual bool are_all_settled() = 0;
+
+    struct Admission {
+      abi::Ticket ticket;
+      std::vector<Memory::Bounds> bounds;  // for each pointer, the tensor or buffer that holds it, or an empty one
+    };
+    // A launch of that code, or a node of a graph if it is recorded, is to be made with these pointers.
+    virtual Admission admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers) = 0;
     // Each gives the same pointer for as long as the answer is the same. The second is null if the bytes that kernels
     // write cannot be followed.
     virtual LiveBuffers live_buffers() = 0;
@@ -39,21 +47,16 @@ class Instrumentation {
   void set_obstacle(const Kernel& kernel, Handle context, Obstacle obstacle);
   // Counts a launch for what was not checked in it: all, for its kernel's latest reason, unless it has a ticket.
   void count_gaps(const Kernel& kernel, abi::Ticket ticket);
-  // As in Records.
-  void settled(abi::Ticket ticket) { records_.settled(ticket); }
 
   // The memory that the nodes of an executable graph share; a new one in `context` if the graph has none.
   std::shared_ptr<QueueMemory> graph_memory(Handle executable, Handle context);
   void set_graph_memory(Handle executable, std::shared_ptr<QueueMemory> memory);
   void graph_launch_begins(Handle executable, const Stream& stream);
-  void graph_launch_settled() { records_.graph_launch_settled(); }
-
-  std::vector<Records::Event> take_events();
 
   void buffer_freed(Address start);
   void stream_destroyed(const Stream& stream);
   void graph_destroyed(Handle executable);
-  // A module, a library or a context has gone. Call take_events first. True for a context that has run kernels.
+  // A module, a library or a context has gone. True for a context that has run kernels.
   bool forget(Handle owner);
   // Gives what memory it can back to the driver, which waits for the current context. With `also_shadows`, the buffers
   // that are live now count as all written from then on.
@@ -64,7 +67,7 @@ class Instrumentation {
   struct Rewritten {
     std::once_flag asked;
     std::shared_ptr<const InstrumentedKernel> code;
-    std::uint64_t number = 0;  // in `records_`
+    std::uint64_t number = 0;  // from Services::add_code
   };
   // One kernel in one context.
   struct Loaded {
@@ -87,8 +90,6 @@ class Instrumentation {
                            InstrumentedFunction::Choice& choice);
   Obstacle fill_parameter(const Launch& launch, Loaded& kernel, QueueMemory* graph_memory,
                           const InstrumentedFunction::Choice& choice, LaunchCall::Replacement& replacement);
-  // Returns whether any argument's bounds may send the kernel to the table of buffers.
-  bool fill_bounds(const InstrumentedKernel& code, const Launch& launch, const LiveBuffers& marked, Blob& parameter);
   LiveBuffers marked_buffers(const Launch& launch, ContextChecks& context);
   void reuse_retired(ContextChecks& context);
 
@@ -96,7 +97,6 @@ class Instrumentation {
   const Options& options_;
   Remote& remote_;
   GuardZones& guards_;
-  Records records_;
 
   std::mutex mutex_;  // never held while the helper or the driver works
   std::map<std::tuple<ImageId, unsigned, std::string>, Rewritten> rewritten_;

@@ -1,5 +1,7 @@
 #include "session/instrumented/records.hpp"
 
+#include <algorithm>
+
 namespace cuvet {
 namespace {
 
@@ -66,51 +68,26 @@ void add_events(const abi::Record& record, const InstrumentedKernel& code, std::
 }  // namespace
 
 std::uint64_t Records::add_code(std::shared_ptr<const InstrumentedKernel> code) {
-  const std::lock_guard lock(mutex_);
   codes_.push_back(std::move(code));
   return codes_.size() - 1;
 }
 
 abi::Ticket Records::new_ticket(std::uint64_t code, bool is_node) {
-  const std::lock_guard lock(mutex_);
   const abi::Ticket ticket = ++launches_ << (code_bits + 1) | (is_node ? node_bit : 0) | code;
-  if (!is_node) unsettled_.insert(ticket);
+  if (!is_node) unsettled_.push_back(ticket);
   return ticket;
 }
 
-void Records::settled(abi::Ticket ticket) {
-  const std::lock_guard lock(mutex_);
-  unsettled_.erase(ticket);
-}
-
-void Records::graph_launch_begins() {
-  const std::lock_guard lock(mutex_);
-  ++unsettled_graphs_;
-}
-
-void Records::graph_launch_settled() {
-  const std::lock_guard lock(mutex_);
-  --unsettled_graphs_;
-}
-
-bool Records::are_all_settled() {
-  const std::lock_guard lock(mutex_);
-  return unsettled_.empty() && unsettled_graphs_ == 0;
-}
-
-void Records::read(AccessLog& log) {
-  const std::lock_guard lock(mutex_);
-  log.take(records_);
-  has_overflowed_ |= log.has_overflowed();
-}
-
 std::vector<Records::Event> Records::take_events() {
-  const std::lock_guard lock(mutex_);
   std::vector<Event> events;
-  if (std::exchange(has_overflowed_, false))
-    events.emplace_back(Gap{"failed checks that found the log full", "mend what is reported, and run again"});
+  for (const auto& [context, log] : logs_) {
+    log->take(records_);
+    if (log->has_overflowed())
+      events.emplace_back(Gap{"failed checks that found the log full", "mend what is reported, and run again"});
+  }
   std::erase_if(records_, [&](const abi::Record& record) {
-    if ((record.launch & node_bit) != 0 ? unsettled_graphs_ > 0 : unsettled_.contains(record.launch)) return false;
+    if ((record.launch & node_bit) != 0 ? unsettled_graphs_ > 0 : std::ranges::count(unsettled_, record.launch) != 0)
+      return false;
     // A kernel with a wild pointer can write into the log.
     const std::uint64_t code = record.launch % node_bit;
     if (code < codes_.size() && record.check < codes_[code]->checks.size()) add_events(record, *codes_[code], events);

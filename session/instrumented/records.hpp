@@ -1,9 +1,7 @@
 // Reads the records of instrumented kernels, and holds back those of launches that the checker does not know yet.
 #pragma once
 
-#include <functional>
-#include <mutex>
-#include <set>
+#include <map>
 #include <variant>
 
 #include "model/events.hpp"
@@ -12,35 +10,35 @@
 
 namespace cuvet {
 
-// Any thread may call any method. None waits for the helper or the driver.
+// The session's lock guards it.
 class Records {
  public:
   using Event = std::variant<event::AccessFailed, event::CheckFailed, Gap>;
 
   // Returns the number by which tickets refer to the kernel's checks.
   std::uint64_t add_code(std::shared_ptr<const InstrumentedKernel> code);
+  void add_log(Handle context, std::shared_ptr<AccessLog> log) { logs_[context] = std::move(log); }
+  void forget(Handle context) { logs_.erase(context); }
 
   // A launch's ticket is unsettled until the launch has been given to the checker, or refused. A node's never is.
   abi::Ticket new_ticket(std::uint64_t code, bool is_node);
-  void settled(abi::Ticket ticket);
+  void settled(abi::Ticket ticket) { std::erase(unsettled_, ticket); }
   // Around each launch of a graph, up to where the checker has it.
-  void graph_launch_begins();
-  void graph_launch_settled();
+  void graph_launch_begins() { ++unsettled_graphs_; }
+  void graph_launch_settled() { --unsettled_graphs_; }
   // Whether no launch is between the choice of its kernel and the checker.
-  [[nodiscard]] bool are_all_settled();
+  [[nodiscard]] bool are_all_settled() const { return unsettled_.empty() && unsettled_graphs_ == 0; }
 
-  // Takes the log's new records.
-  void read(AccessLog& log);
+  // What the logs have gained, but for the records of unsettled launches.
   std::vector<Event> take_events();
 
  private:
-  std::mutex mutex_;
   std::vector<std::shared_ptr<const InstrumentedKernel>> codes_;
+  std::map<Handle, std::shared_ptr<AccessLog>> logs_;  // by context
   std::uint64_t launches_ = 0;
-  std::set<abi::Ticket> unsettled_;
+  std::vector<abi::Ticket> unsettled_;  // at most one for each thread
   int unsettled_graphs_ = 0;
   std::vector<abi::Record> records_;
-  bool has_overflowed_ = false;
 };
 
 }  // namespace cuvet
