@@ -46,13 +46,6 @@ Formula approximate_quotient() {
   return {2, on<2, float>([](float a, float b) { return canonical(std::abs(b) > 0x1p126F ? a * (0 / b) : a / b); })};
 }
 
-// With .ftz, a quotient below the least normal value is zero, even if rounding would bring it up to that value.
-Formula flushed_quotient() {
-  return {2, on<2, float>([](float a, float b) {
-            return std::abs(double{a}) < 0x1p-126 * std::abs(double{b}) ? std::copysign(0.0F, a / b) : canonical(a / b);
-          })};
-}
-
 Formula formula_for(Decoder& d, Type type, bool flush) {
   const auto reciprocal = [](auto a) { return 1 / a; };
   const auto reciprocal_root = [](auto a) { return static_cast<decltype(a)>(1 / std::sqrt(double{a})); };
@@ -66,7 +59,7 @@ Formula formula_for(Decoder& d, Type type, bool flush) {
     case Opcode::div:
       if (type == Type::f32 && d.take(Modifier::approx)) return approximate_quotient();
       d.take(Modifier::full);
-      return flush && type == Type::f32 ? flushed_quotient() : rounded_formula<2>(type, std::divides());
+      return rounded_formula<2>(type, std::divides());
     case Opcode::sqrt: d.take(Modifier::approx); return rounded_formula<1>(type, [](auto a) { return std::sqrt(a); });
     case Opcode::rcp:
       d.take(Modifier::approx);
@@ -89,14 +82,22 @@ Formula formula_for(Decoder& d, Type type, bool flush) {
   }
 }
 
-void emit_rounded(Decoder& d, Code code, Rounding rounding, Ref out, std::vector<Ref> in) {
-  if (rounding == Rounding::nearest) {
+// Rounding to a subnormal's precision can bring a product or quotient up to the least normal value. A GPU flushes such
+// a result all the same, and so does the host's own flush to zero.
+unsigned host_mode(Opcode opcode, Rounding rounding, bool flush) {
+  const bool scales = opcode == Opcode::mul || opcode == Opcode::mad || opcode == Opcode::fma || opcode == Opcode::div;
+  const unsigned direction = rounding == Rounding::zero   ? _MM_ROUND_TOWARD_ZERO
+                             : rounding == Rounding::down ? _MM_ROUND_DOWN
+                             : rounding == Rounding::up   ? _MM_ROUND_UP
+                                                          : _MM_ROUND_NEAREST;
+  return flush && scales ? direction | _MM_FLUSH_ZERO_ON : direction;
+}
+
+void emit_in_mode(Decoder& d, Code code, unsigned mode, Ref out, std::vector<Ref> in) {
+  if (mode == _MM_ROUND_NEAREST) {
     d.emit(code, {out}, std::move(in));
     return;
   }
-  const unsigned mode = rounding == Rounding::zero   ? _MM_ROUND_TOWARD_ZERO
-                        : rounding == Rounding::down ? _MM_ROUND_DOWN
-                                                     : _MM_ROUND_UP;
   d.emit(
       [mode, run = d.choose(code)](Warp& warp, const Op& op, Lanes lanes) {
         const unsigned nearest = _mm_getcsr();
@@ -206,11 +207,11 @@ bool decode_floating(Decoder& d) {
     return true;
   }
 
-  const Rounding rounding = take_rounding(d).value_or(Rounding::nearest);
+  const unsigned mode = host_mode(d.opcode(), take_rounding(d).value_or(Rounding::nearest), flush);
   const bool saturated = d.take(Modifier::sat);
   const auto apply = [&](Ref out, std::vector<Ref> in) {
     for (Ref& value : in) value = flush ? flushed(d, value) : value;
-    finish(d, out, flush, saturated, [&](Ref to) { emit_rounded(d, formula.code, rounding, to, in); });
+    finish(d, out, flush, saturated, [&](Ref to) { emit_in_mode(d, formula.code, mode, to, in); });
     return out;
   };
   const std::vector<Ref> in = d.sources(1, formula.arity, d.type());

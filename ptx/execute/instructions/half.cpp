@@ -60,7 +60,9 @@ void emit_on_halves(Decoder& d, unsigned arity, F function) {
       if (saturated) value = saturate(value);
       if (relu && value <= 0) value = 0;
       const u64 bits = narrow(value, format);
-      results |= (flush ? format.flush(bits) : bits) << shift;
+      // A GPU flushes what would be below the least normal value if it kept its full precision.
+      const bool is_tiny = flush && (narrow(2 * value, format) & format.infinity()) >> format.fraction_bits < 2;
+      results |= (is_tiny ? bits & format.sign() : bits) << shift;
     }
     return results;
   });

@@ -112,7 +112,13 @@ class FloatingTable {
         const double value = one == f64   ? in_mode<double>(mode, function, a, b, c)
                              : one == f32 ? in_mode<float>(mode, function, x, y, z)
                                           : rounded_to_odd(function, x, y, z);
-        results |= finish.out(bits_from(value, one), one) << at;
+        // The manual is silent here. A GPU flushes a result that only a subnormal's coarser rounding makes normal.
+        const auto doubled = [function](long double p, long double q, long double r) { return 2 * function(p, q, r); };
+        const double least = one == f16 ? 0x1p-14 : 0x1p-126;
+        const bool is_tiny =
+            finish.ftz &&
+            std::abs(real(bits_from(in_mode<long double>(mode, doubled, a, b, c), one, mode), one)) < 2 * least;
+        results |= finish.out(bits_from(is_tiny ? std::copysign(0, value) : value, one), one) << at;
       }
       return results;
     });
@@ -138,10 +144,8 @@ void FloatingTable::add_rounded(Type type, const Mode& mode, const std::string& 
       "mul" + tail, type, 2, [](auto a, auto b, auto) { return a * b; }, mode.host);
   arithmetic("fma" + tail, type, 3, fused, mode.host);
   if ((type != f32 && type != f64) || finish == ".sat") return;
-  // The manual is silent, but a GPU flushes a quotient before it rounds it.
-  const long double least = finish.starts_with(".ftz") ? 0x1p-126 : 0;
-  const auto quotient = [least](auto a, auto b, auto) { return std::abs(a) < least * std::abs(b) ? a / b * 0 : a / b; };
-  arithmetic("div" + tail, type, 2, quotient, mode.host);
+  arithmetic(
+      "div" + tail, type, 2, [](auto a, auto b, auto) { return a / b; }, mode.host);
   arithmetic(
       "rcp" + tail, type, 1, [](auto a, auto, auto) { return 1 / a; }, mode.host);
   arithmetic(
@@ -198,7 +202,7 @@ void FloatingTable::add_comparisons(Type type, const std::string& ftz) {
 void FloatingTable::add_approximations() {
   const auto approximate = [&](const std::string& name, Type type, double relative, double absolute,
                                double (*function)(double)) -> Form& {
-    Form& form = arithmetic(name, type, 1, [=](auto a, auto, auto) { return function(a); });
+    Form& form = arithmetic(name, type, 1, [=](auto a, auto, auto) { return function(static_cast<double>(a)); });
     form.relative_error = relative;
     form.absolute_error = absolute;
     return form;
