@@ -201,6 +201,7 @@ void Checker::on(const event::StreamReached& e, ThreadState&) { model_.timeline.
 
 void Checker::on(const event::GraphInstantiated& e, ThreadState&) {
   model_.graphs.instantiate(e.executable, e.contents, e.call.stack);
+  order_.allocated_unseen();
 }
 void Checker::on(const event::GraphUpdated& e, ThreadState&) {
   model_.graphs.update(e.executable, e.contents, e.call.stack);
@@ -211,7 +212,10 @@ void Checker::on(const event::NodeReplaced& e, ThreadState&) {
 void Checker::on(const event::NodeEnabled& e, ThreadState&) {
   model_.graphs.enable_node(e.executable, e.node, e.enabled);
 }
-void Checker::on(const event::GraphDestroyed& e, ThreadState&) { model_.graphs.destroy(e.executable); }
+void Checker::on(const event::GraphDestroyed& e, ThreadState&) {
+  model_.graphs.destroy(e.executable);
+  model_.timeline.event_destroyed(e.executable);
+}
 
 // Results.
 

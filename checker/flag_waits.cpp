@@ -1,5 +1,7 @@
 #include "checker/flag_waits.hpp"
 
+#include <bit>
+
 #include "model/contents.hpp"
 
 namespace cuvet {
@@ -52,7 +54,9 @@ bool FlagWaits::polls(Address buffer, const Stream& stream, PointId point) {
 }
 
 bool FlagWaits::writes(Address buffer, const Stream& stream, PointId point) {
-  writers_[buffer][stream] = point;
+  Newest& writers = writers_[buffer];
+  // Streams come and go.
+  if (writers.insert_or_assign(stream, point).second && std::has_single_bit(writers.size())) prune(writers);
   bool has_linked = false;
   for (auto& [polled, pollers] : pollers_) {
     if (buffer != unknown_buffer && buffer != polled) continue;

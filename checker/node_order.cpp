@@ -1,7 +1,5 @@
 #include "checker/node_order.hpp"
 
-#include <ranges>
-
 namespace cuvet {
 namespace {
 
@@ -31,7 +29,8 @@ bool add_unordered_nodes(const GraphContents& graph, std::vector<NodeWork> nodes
   for (const NodeWork& work : nodes) {
     for (const Reach::Buffer& reached : work.reach.buffers) {
       auto& earlier = users[reached.buffer];
-      for (const auto& [other, writes] : earlier | std::views::reverse | std::views::take(most_compared)) {
+      for (std::size_t back = 1; back <= std::min(earlier.size(), most_compared); ++back) {
+        const auto& [other, writes] = earlier[earlier.size() - back];
         if ((writes || reached.written) && !order.are_ordered(other->node, work.node))
           has_pairs |= reports.add_pair(other->operation, work.operation, *reached.buffer);
       }

@@ -1,7 +1,5 @@
 #include "checker/order_checks.hpp"
 
-#include <ranges>
-
 namespace cuvet {
 namespace {
 
@@ -53,8 +51,11 @@ void OrderChecks::before(const GraphLaunch& graph, ThreadState& thread) {
   const GraphContents& contents = state_.model.graphs.contents(graph.executable);
   for (const GraphEvent& node : contents.awaited_events) timeline.stream_waits_for(graph.stream, node.event);
   if (contents.waits_for_unknown) waits_for_unknown(graph.stream);
+  // A launch waits for the last launch of the same executable, as it would for an event.
+  timeline.stream_waits_for(graph.stream, graph.executable);
 
   Operation node = begin(Operation::Kind::launch, graph.call, graph.stream, thread);
+  timeline.event_recorded(graph.executable, graph.stream);
   std::vector<NodeWork> nodes;
   for (const GraphKernel& kernel : contents.kernels) {
     if (!kernel.enabled) continue;
@@ -205,8 +206,9 @@ bool OrderChecks::may_signal(const NodeWork& work) const {
   if (const Copy& copy = operation.copy; operation.is(Operation::Kind::copy))
     return copy.from && lies_on_host(copy.to, state_.model.memory) && copy.extent(copy.to) <= largest_polled_word;
   if (!operation.is(Operation::Kind::launch) || !operation.kernel->facts->flow) return false;
-  const bool publishes = operation.kernel->facts->flow->publishes;
-  return (publishes && work.reach.writes_unknown) ||
+  const Flow& flow = *operation.kernel->facts->flow;
+  const bool publishes = flow.publishes;
+  return (publishes && flow.writes_anywhere) ||
          std::ranges::any_of(work.reach.buffers, [publishes](const Reach::Buffer& b) {
            return b.written && (b.buffer->is_on_host() || (publishes && is_shared_outside(*b.buffer)));
          });
@@ -245,7 +247,7 @@ void OrderChecks::compare(const Shared& operation, const Reach::Buffer& reached,
   const Timeline& timeline = state_.model.timeline;
   std::vector<Shared> others;
   std::vector<PointId> points;
-  for (const Use& use : std::views::reverse(uses_[reached.buffer->start])) {
+  for (const Use& use : uses_[reached.buffer->start]) {
     const Operation& other = *use.operation;
     if (other.stream == operation->stream || (!use.writes && !reached.written)) continue;
     // A process that launches nothing measures bandwidth, and does not care what its copies carry.
@@ -255,6 +257,8 @@ void OrderChecks::compare(const Shared& operation, const Reach::Buffer& reached,
   }
   if (others.empty() || state_.is_ruined(operation->stream.context)) return;
   const std::set<PointId> unordered = timeline.not_before(points, operation->point);
+  // The newest is the likeliest to have made the bytes.
+  std::reverse(others.begin(), others.end());
   for (const Shared& other : others) {
     if (!unordered.contains(other->point)) continue;
     if (flags_.may_order(other->point)) {

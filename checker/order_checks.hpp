@@ -21,6 +21,8 @@ class OrderChecks {
 
   void allocated(const Allocation& buffer);
   void allocated(const event::AllocatedInOrder& allocation, ThreadState& thread);
+  // Instantiating a graph allocates too.
+  void allocated_unseen() { at_last_allocation_ = newest_; }
   void freeing(const event::Freeing& free, ThreadState& thread);
 
   // The stream's later work may come after any other, until the program has waited for it.

@@ -89,12 +89,13 @@ void forget(const void* block) {
 
 [[gnu::noinline]] void try_operator_new() {
   const auto allocate = reinterpret_cast<void* (*)(std::size_t)>(dlvsym(RTLD_NEXT, "_Znwm", "GLIBCXX_3.4"));
+  const auto release = reinterpret_cast<void (*)(void*)>(dlvsym(RTLD_NEXT, "_ZdlPv", "GLIBCXX_3.4"));
   dlerror();
-  if (allocate == nullptr) return;
+  if (allocate == nullptr || release == nullptr) return;
   asm volatile("mov %%rsp, %0" : "=r"(trial_frame));
   void* block = allocate(1);
   trial_frame = nullptr;
-  std::free(block);
+  release(block);
 }
 
 Allocator allocator_in_use() {

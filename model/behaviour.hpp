@@ -66,8 +66,10 @@ struct SoughtAccess {
   bool writes = false;  // a read will not do
   Address buffer{};
   Bytes buffer_size = 0;
+  // An access will do that only some data in memory may lead to, or that has an unknown offset.
+  bool possible = false;
 
-  void serialize(auto& archive) { archive(start, size, writes, buffer, buffer_size); }
+  void serialize(auto& archive) { archive(start, size, writes, buffer, buffer_size, possible); }
 };
 
 // One launch, as a rehearsal needs it. The grid and the block are as the program gave them, with __block_size__ too.

@@ -47,13 +47,14 @@ class Precedence {
   }
   [[nodiscard]] bool is_presumed(PointId id) const { return is_pending(id) && pending(id)->presumed; }
 
-  // Those of the points that `later` does not come after. Nothing if that cannot be told cheaply.
+  // Those of the pending points that `later` does not come after. Nothing if that cannot be told cheaply.
   [[nodiscard]] std::optional<std::set<PointId>> not_before(const std::vector<PointId>& points, PointId later) const;
 
  private:
   struct Node {
     Point point;
     PointId id = PointId::none;
+    PointId last_wait = PointId::none;  // `previous`, past the points of the same stream that wait for nothing
     mutable bool reached = false, presumed = false;
     mutable std::uint64_t last_walk = 0;
   };
@@ -65,12 +66,12 @@ class Precedence {
 
   // `visit` returns whether to go on to the points before the one that it is given.
   template <class Visit>
-  void walk(std::vector<PointId> next, Visit visit) const {
+  void walk(std::vector<PointId> next, Visit visit, bool only_waits = false) const {
     for (++walks_; !next.empty();) {
       const Node* node = pending(next.back());
       next.pop_back();
       if (node == nullptr || std::exchange(node->last_walk, walks_) == walks_ || !visit(*node)) continue;
-      next.insert(next.end(), {node->point.previous, node->point.awaited});
+      next.insert(next.end(), {only_waits ? node->last_wait : node->point.previous, node->point.awaited});
     }
   }
 

@@ -63,7 +63,7 @@ class Timeline {
   [[nodiscard]] bool may_be_running(PointId point) const {
     return is_pending(point) && !precedence_.is_presumed(point);
   }
-  // Those of the points that `later` does not wait for. Thousands of points in between leave that in doubt.
+  // Those of the points that `later` does not wait for. A thousand waits in between leave that in doubt.
   enum class InDoubt : bool { ordered, unordered };
   [[nodiscard]] std::set<PointId> not_before(const std::vector<PointId>& points, PointId later,
                                              InDoubt in_doubt = InDoubt::ordered) const;

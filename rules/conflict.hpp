@@ -13,7 +13,8 @@ struct Touch {
   Bytes size = 0;
   bool writes = false;
   Strength strength = Strength::plain;
-  bool exact = true;  // if not, it lies somewhere in the buffer
+  bool exact = true;       // if not, it lies somewhere in the buffer
+  bool is_certain = true;  // if not, data in memory decides whether it is made
 
   // In a kernel.
   std::optional<KnownOrigin> origin = {};

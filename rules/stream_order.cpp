@@ -14,6 +14,7 @@ std::string operation_name(const Operation& operation, const Evidence& evidence)
 std::string_view deed(const Operation& operation, const Touch& touch) {
   if (operation.is(Operation::Kind::allocation)) return "allocates";
   if (operation.is(Operation::Kind::free)) return "frees";
+  if (!touch.is_certain) return touch.writes ? "may write" : "may read";
   return !touch.writes ? "reads" : touch.strength == Strength::atomic ? "updates" : "writes";
 }
 

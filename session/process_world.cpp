@@ -23,6 +23,11 @@ std::shared_ptr<HostWatch> ProcessWorld::watch_host(Address address, StackId run
   return block != nullptr ? block : watch_local(address, running, stacks_, objects_);
 }
 
+std::string ProcessWorld::demangle(const std::string& name) {
+  const auto known = demangled_.find(name);
+  return known != demangled_.end() ? known->second : demangled_[name] = remote_.ask(message::Demangle{name});
+}
+
 bool ProcessWorld::host_reaches_managed() {
   return driver().device_attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0;
 }

@@ -46,7 +46,7 @@ class ProcessWorld final : public World {
   Rehearsal rehearse(const Kernel& kernel, const LaunchInput& input) override {
     return kernels_.rehearse(kernel, input);
   }
-  std::string demangle(const std::string& name) override { return remote_.ask(message::Demangle{name}); }
+  std::string demangle(const std::string& name) override;
   ResultUse result_use(StackId call) override { return call_sites_.result_use(call); }
 
  private:
@@ -60,6 +60,7 @@ class ProcessWorld final : public World {
   GuardZones& guards_;
   Markers& markers_;
   std::optional<MemoryMap> map_;
+  std::map<std::string, std::string> demangled_;
 };
 
 }  // namespace cuvet

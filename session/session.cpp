@@ -70,17 +70,26 @@ void Session::finish(Ending ending) {
   if (session == nullptr || session->pid_ != getpid() || this_thread.in_cuvet) return;
   guarded([&] {
     if (session->options_.dry_run) report_dry_run(*session);
-    session->locked([&] {
-      if (current() == nullptr) return;
-      // A program that ends well was not stuck, unless a signal's handler ends it from inside its wait.
-      if (ending == Ending::halted || (ending == Ending::succeeded && this_thread.driver_depth == 0))
-        session->remote_.mailbox().is_stalled = false;
+    const Busy busy;
+    // A second thread that exits must not end the process before the summary is written.
+    const std::lock_guard only_one(session->finishing_);
+    if (current() == nullptr) return;
+    std::vector<KernelRow> kernels;
+    {
+      // Not `locked`: any stop that is owed is dropped, as the process is ending anyway.
+      const std::lock_guard lock(session->mutex_);
+      session->world_.end_event();
+      session->take_records();
       // A program that gives up does not tidy up first.
       session->checker_.on(event::Exiting{ending == Ending::succeeded}, this_thread.state);
-      session->remote_.ask(message::Finish{ending == Ending::failed, session->checker_.kernel_table()});
-      session->remote_.flush();  // Any stop that is owed is dropped, as the process is ending anyway.
-      current_ = nullptr;
-    });
+      kernels = session->checker_.kernel_table();
+    }
+    // A program that ends well was not stuck, unless a signal's handler ends it from inside its wait.
+    if (ending == Ending::halted || (ending == Ending::succeeded && this_thread.driver_depth == 0))
+      session->remote_.mailbox().is_stalled = false;
+    session->remote_.ask(message::Finish{ending == Ending::failed, std::move(kernels)});
+    session->remote_.flush();
+    current_ = nullptr;
   });
 }
 
@@ -106,6 +115,7 @@ void Session::examine_unordered_pairs() {
   };
   const std::vector<UnorderedPair> pairs = locked([&] { return checker_.take_unordered_pairs(); });
   std::vector<rules::Examination> results;
+  results.reserve(pairs.size());
   for (const Busy busy; const UnorderedPair& pair : pairs) results.push_back(rules::examine(pair, rehearse));
   locked([&] {
     for (std::size_t i = 0; i < pairs.size(); ++i) checker_.examined(pairs[i], results[i]);

@@ -253,6 +253,7 @@ class Session final : private Instrumentation::Services {
   std::atomic<std::size_t> counting_threads_ = 0;
   std::atomic<int> captures_ = 0;  // begun and not known to have ended
   std::atomic<bool> waits_at_exit_ = false;
+  std::mutex finishing_;
   std::atomic<bool> has_watcher_ = false;
   double watched_seconds_ = 0;  // these two are the watcher's
   Sequence launches_watched_ = 0;

@@ -59,7 +59,10 @@ bool RehearsedThread::execute(const Function& function, CallFrame& frame) {
     if (++steps_ > max_steps) return false;
     const Instruction& i = code[pc];
     stack_.back().instruction = &i;
-    const std::optional<std::uint64_t> guard = i.is_guarded() ? frame.registers[i.guard].bits : 1;
+    std::optional<std::uint64_t> guard = i.is_guarded() ? frame.registers[i.guard].bits : 1;
+    // A search for a possible access goes straight on, into the code that an undecided branch may pass over.
+    if (!guard && launch_.input.sought && launch_.input.sought->possible)
+      guard = (i.opcode == Opcode::bra || ends_rehearsal(i)) == i.guard_negated;
     const bool runs = guard && (*guard != 0) != i.guard_negated;
     const std::optional<Index> target = branch_target(frame.body, i);
     if (!guard || (runs && steps_ > loop_steps && target && *target <= pc)) {

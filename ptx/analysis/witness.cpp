@@ -12,6 +12,7 @@ class WitnessSearch {
 
   [[nodiscard]] Rehearsal run() const {
     Rehearsal found = accesses(first_, sought_.start, sought_.size);
+    if (sought_.possible) return found;
     if (found.accesses.empty()) found = around(sought_.start + (sought_.size - 1));
     if (!found.accesses.empty()) return found;
 
@@ -25,7 +26,8 @@ class WitnessSearch {
  private:
   [[nodiscard]] Rehearsal accesses(const Position& position, Address start, Bytes size) const {
     AccessLog log([&](const RehearsedAccess& a) {
-      return a.exact && (a.writes || !sought_.writes) && a.first < start + size && start < a.first + a.width;
+      return (a.exact || sought_.possible) && (a.writes || !sought_.writes) && a.first < start + size &&
+             start < a.first + a.width;
     });
     RehearsedThread(launch_, position, &log).run(RehearsedAccess::Thread::last);
     return log.take();

@@ -91,6 +91,7 @@ std::uint64_t report_dry_run(Session& session) {
 CUVET_EXPORT void cuvet_library_starts(const void* inside) {
   using namespace cuvet;
   const int saved = errno;
-  if (!is_loading_stand_in && process_options().dry_run) stand_in().redirect_runtime(inside);
+  // Valgrind's library starts before the C library has set the environment, from which the options are read once.
+  if (environ != nullptr && !is_loading_stand_in && process_options().dry_run) stand_in().redirect_runtime(inside);
   errno = saved;
 }

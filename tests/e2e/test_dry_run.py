@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -35,6 +36,12 @@ def test_says_that_kernels_execute(cuvet, scenarios):
     run = cuvet("--dry-run", scenarios, "correct")
     assert run.status == 0 and run.stderr.startswith("cuvet: dry run:"), run
     assert (run.summary["launches"], run.summary["executed_launches"], run.summary["gaps"]) == (1, 1, [])
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="no valgrind")
+def test_runs_under_valgrind(cuvet, scenarios):
+    run = cuvet("--dry-run", "valgrind", "-q", "--error-exitcode=9", scenarios, "correct")
+    assert run.status == 0 and run.summary["executed_launches"] > 0, run
 
 
 def test_light_executes_nothing_and_says_so(expectations):

@@ -118,6 +118,44 @@ TEST_F(StreamOrder, AGatherFromABufferThatIsWrittenWhole) {
   EXPECT_THAT(findings(), OneFinding("not ordered after"));
 }
 
+TEST_F(StreamOrder, AWriteThatDependsOnDataNeedsTheWholeBufferAgainstIt) {
+  const auto sieve = elementwise(
+      "ld.global.u32 %r0, [%x0]; setp.eq.u32 %p0, %r0, 0; @%p0 bra over; mad.lo.u64 %x1, %i, 4, %a1; "
+      "st.global.f32 [%x1], %f0; over:");
+  on(one).run_on(sieve, other, 1000, data);
+  on(two).run_on(sieve, other, 999, data);
+  on(two).run_on(reader, data, 500);
+  EXPECT_THAT(written(), IsEmpty());
+  on(two).run_on(reader, data);
+  EXPECT_THAT(findings(), OneFinding("which may write"));
+}
+
+TEST_F(StreamOrder, AcceptsAWordThatEndsASearchEarly) {
+  for (const std::string set : {"st.global.u32 [%a1], 1;", "atom.global.exch.b32 %r0, [%a1], 1;"}) {
+    const auto search = elementwise(
+        "ld.global.u32 %r0, [%a1]; setp.ne.u32 %p0, %r0, 0; @%p0 bra over; ld.global.u32 %r0, [%x0]; "
+        "setp.eq.u32 %p0, %r0, 0; @%p0 bra over; " +
+        set + " over:");
+    on(one).run_on(search, data, 1000, flag);
+    on(two).run_on(search, other, 1000, flag);
+    synchronize();
+  }
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(StreamOrder, AcceptsAnOutputThatAnArgumentTurnsOff) {
+  const auto optional = elementwise("setp.eq.u64 %p0, %a1, 0; @%p0 bra over; st.global.f32 [%x0], %f0; over:");
+  on(one).run_on(optional, data);
+  on(two).copy_async(pinned, data, 4000);
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(StreamOrder, AcceptsOneGraphOnTwoStreams) {
+  const Handle graph = instantiate({.kernels = {record(copier(), {data, data}, {{}, {1000}})}});
+  for (const Stream& side : {one, two}) on(side).launch_graph(graph);
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
 TEST_F(StreamOrder, AcceptsColumnsThatInterleave) {
   on(one).run_on(writer, other);
   for (const auto& [side, offset] : {std::pair(one, Bytes{0}), std::pair(two, Bytes{200})})
@@ -141,6 +179,16 @@ TEST_F(StreamOrder, AWaitBeforeTheRecordOrdersNothing) {
   on(one).run_on(writer, data);
   tell(event::StreamWaits{two, Handle{3}});
   tell(event::EventRecorded{Handle{3}, one});
+  on(two).run_on(reader, data);
+  EXPECT_THAT(findings(), OneFinding("not ordered after"));
+}
+
+TEST_F(StreamOrder, ARaceIsFoundBehindThousandsOfLaunches) {
+  on(one).run_on(writer, data);
+  for (int i = 0; i < 5000; ++i) {
+    at(20);
+    on(two).run_on(writer, other);
+  }
   on(two).run_on(reader, data);
   EXPECT_THAT(findings(), OneFinding("not ordered after"));
 }
