@@ -7,6 +7,15 @@
 namespace cuvet::rules {
 namespace {
 
+// Either of two buffers may come first and they may lie any way apart, so a type that is meant for their distance is
+// signed, and as wide as a pointer. Counts, sizes and most indices are not. A type that is not known may be anything.
+bool is_meant_for_distance(const Type* type, Bytes width) {
+  if (type == nullptr) return width == 8;
+  const bool is_unsigned = contains(type->name, "unsigned") || contains(type->name, "uint") ||
+                           (contains(type->name, "size_t") && !contains(type->name, "ssize_t"));
+  return width == 8 && (type->size == 0 || type->size >= 8) && !is_unsigned && !type->floating;
+}
+
 // An access that left its own buffer and landed in another.
 struct Jump {
   const Access& access;
@@ -15,17 +24,28 @@ struct Jump {
   const Rehearsed& launch;
 
   // Whether a step from the pointer leads to a place in the target that the program can have named: its start, the
-  // pointer's counterpart in it, another of the launch's pointers, or any place if it is far away.
-  [[nodiscard]] bool is_distance(Bytes step) const {
+  // pointer's counterpart in it, or another of the launch's pointers.
+  [[nodiscard]] bool leads_to_named_place(Bytes step) const {
     const Address reached = pointer + step;
     if (!target.holds(reached)) return false;
     if (reached == target.start || reached - target.start == pointer - access.object_start) return true;
-    // A count that is too large leads just past the last access, and not far from the buffer.
-    if (access.address >= reached && access.distance() > std::max<Bytes>(8 * access.object_size, 4096)) return true;
     for (Bytes at = 0; at < launch.launch.arguments.size(); at += 8) {
       if (word_at(launch.launch.arguments, at) == reached) return true;
     }
     return false;
+  }
+
+  // A step to any other place in the target cannot be told from a wrong index by where it leads. It is believed only if
+  // the access comes after it, which that of a count does not, and if it is more than a slip in a size or a unit
+  // explains.
+  [[nodiscard]] bool is_leap(Bytes step) const {
+    constexpr Bytes widest_unit = 8, page = 4096;
+    return target.holds(pointer + step) && access.address >= pointer + step &&
+           access.distance() > std::max(widest_unit * access.object_size, page);
+  }
+
+  [[nodiscard]] bool is_distance(Bytes step, bool may_leap) const {
+    return leads_to_named_place(step) || (may_leap && is_leap(step));
   }
 
   // The distance to the next buffer may equal the count of elements in this one.
@@ -44,11 +64,8 @@ std::int64_t signed_at(std::span<const std::uint8_t> bytes, Bytes offset, Bytes 
   return narrow;
 }
 
-// Either of two buffers may come first, so a distance is signed, and is as wide as a pointer unless the program is
-// careless. A batch goes on into the next buffer, and an index that is off by one only touches it.
-bool is_distance_and_not_length(const Jump& jump, std::size_t parameter, Bytes width) {
-  const Type* type = jump.launch.signature().parameter(parameter);
-  if (width != 8 || (type != nullptr && (contains(type->name, "unsigned") || type->name == "size_t"))) return false;
+// A batch goes on into the next buffer, and an index that is off by one only touches it.
+bool goes_on_into_target(const Jump& jump) {
   const Access& access = jump.access;
   const Bytes touched = std::min(access.size, jump.target.size);
   return access.basis == Access::Basis::logged || !access.origin ||
@@ -74,10 +91,10 @@ bool is_stride_among_arguments(const Jump& jump) {
   const std::vector<Bytes> units = jump.units();
   for (std::size_t parameter = 0; parameter < launch.kernel->slots.size(); ++parameter) {
     for (const auto& [number, width] : numbers_in(launch.kernel->slots[parameter], jump.launch)) {
+      const bool is_meant = is_meant_for_distance(jump.launch.signature().parameter(parameter), width);
       for (const Bytes unit : units) {
         const Bytes step = static_cast<Bytes>(number) * unit;
-        if (jump.is_distance(step) &&
-            (!jump.is_also_length(step) || is_distance_and_not_length(jump, parameter, width)))
+        if (jump.is_distance(step, is_meant) && (!jump.is_also_length(step) || (is_meant && goes_on_into_target(jump))))
           return true;
       }
     }
@@ -92,16 +109,19 @@ bool is_offset_from_a_table(const Jump& jump) {
   for (Bytes argument = 0; argument < arguments.size(); argument += 8) {
     const Allocation* table = jump.launch.buffer_at(word_at(arguments, argument));
     if (table == nullptr || table->contents == nullptr) continue;
+    const OriginName name = jump.launch.name({.offsets = {argument}});
+    const bool is_meant = is_meant_for_distance(name.target(), 8);
     for (const auto& [start, upload] : table->contents->uploads) {
       for (Bytes at = (8 - start % 8) % 8; at < upload.bytes.size(); at += 8) {
         for (const Bytes unit : units) {
           const Bytes step = raw(word_at(upload.bytes, at)) * unit;
-          if (jump.is_distance(step) && (!jump.is_also_length(step) || unit < jump.access.element)) return true;
+          if (jump.is_distance(step, is_meant) && (!jump.is_also_length(step) || unit < jump.access.element))
+            return true;
         }
       }
     }
   }
-  // The table is not known, but a bad index would hardly hit the very start of a buffer that is not the next one.
+  // An entry that was loaded and scaled is the access's own distance from the pointer, even if the table is not known.
   const Access& access = jump.access;
   return access.index.loaded_through && !access.index.narrow_product && access.address == jump.target.start &&
          access.address != access.object_end();

@@ -7,34 +7,6 @@
 namespace cuvet::ptx::instrument {
 namespace {
 
-// What a thread can reach from an instruction without passing a barrier.
-struct Stretch {
-  std::vector<Index> instructions;
-  std::set<Index> barriers;
-};
-
-Stretch stretch_from(const Body& body, std::vector<Index> open) {
-  Stretch stretch;
-  std::vector<bool> is_seen(body.instructions.size());
-  while (!open.empty()) {
-    const Index index = open.back();
-    open.pop_back();
-    if (index >= is_seen.size() || is_seen[index]) continue;
-    is_seen[index] = true;
-    stretch.instructions.push_back(index);
-    const Instruction& instruction = body.instructions[index];
-    if (is_block_barrier(instruction)) stretch.barriers.insert(index);
-    if (is_block_barrier(instruction) && !instruction.is_guarded()) continue;
-    const Block& block = body.blocks[instruction.block];
-    if (index + 1 < block.end) {
-      open.push_back(index + 1);
-    } else {
-      for (const Index successor : block.successors) open.push_back(body.blocks[successor].begin);
-    }
-  }
-  return stretch;
-}
-
 const Variable* array_of(const Rewriting& function, const MemoryAccess& access) {
   const Root root = function.provenance.of(access.base()).root;
   if (root.variable == nullptr || root.word || root.variable->is_dynamic_shared()) return nullptr;

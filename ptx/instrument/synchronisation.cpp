@@ -43,6 +43,25 @@ bool polls_shared_memory(const Rewriting& function) {
   return false;
 }
 
+bool is_fence(const Instruction& instruction) {
+  return instruction.opcode == Opcode::membar || instruction.opcode == Opcode::fence;
+}
+
+// A thread hands its writes over by a fence and then a flag. A call may lead to the flag, and so may a return.
+bool may_raise_flag_after_fence(const Rewriting& function) {
+  const std::vector<Instruction>& all = function.body.instructions;
+  std::vector<Index> fences;
+  for (Index index = 0; index < all.size(); ++index) {
+    if (is_fence(all[index])) fences.push_back(index);
+  }
+  if (!function.function.is_kernel) return !fences.empty();
+  return std::ranges::any_of(stretch_from(function.body, fences).instructions, [&](Index index) {
+    const Instruction& next = all[index];
+    return next.opcode == Opcode::call ||
+           (next.opcode != Opcode::ld && is_strong(next) && touches_shared(next, function));
+  });
+}
+
 struct Features {
   bool shared = false, barrier = false, partial_barrier = false, cluster = false, barrier_object = false;
   bool fence = false, strong_shared = false, lock = false, warp_function = false;
@@ -54,7 +73,6 @@ struct Features {
     cluster |= opcode == Opcode::mapa || instruction.space() == Space::shared_cluster;
     barrier_object |= opcode == Opcode::mbarrier_init || opcode == Opcode::barrier_cluster_wait;
     warp_function |= member_mask_of(instruction) != nullptr;
-    fence |= opcode == Opcode::membar || opcode == Opcode::fence;
     if (!touches_shared(instruction, function)) return;
     shared = true;
     strong_shared |= is_strong(instruction);
@@ -99,6 +117,28 @@ bool is_syncthreads(const Instruction& barrier) {
          barrier.operands[name].is(Operand::Kind::immediate) && barrier.operands[name].value == 0;
 }
 
+Stretch stretch_from(const Body& body, std::vector<Index> open) {
+  Stretch stretch;
+  std::vector<bool> is_seen(body.instructions.size());
+  while (!open.empty()) {
+    const Index index = open.back();
+    open.pop_back();
+    if (index >= is_seen.size() || is_seen[index]) continue;
+    is_seen[index] = true;
+    stretch.instructions.push_back(index);
+    const Instruction& instruction = body.instructions[index];
+    if (is_block_barrier(instruction)) stretch.barriers.insert(index);
+    if (is_block_barrier(instruction) && !instruction.is_guarded()) continue;
+    const Block& block = body.blocks[instruction.block];
+    if (index + 1 < block.end) {
+      open.push_back(index + 1);
+    } else {
+      for (const Index successor : block.successors) open.push_back(body.blocks[successor].begin);
+    }
+  }
+  return stretch;
+}
+
 bool may_be_shared(const MemoryAccess& access, const Rewriting& function) {
   const Space space = space_of(access, function).value_or(Space::shared);
   return space == Space::shared || space == Space::shared_cluster;
@@ -116,6 +156,7 @@ Synchronisation synchronisation_of(std::span<const Rewriting> functions) {
       features.add(instruction, function);
       overlaps_next_launch |= instruction.has(Modifier::launch_dependents);
     }
+    features.fence |= may_raise_flag_after_fence(function);
     features.lock |= polls_shared_memory(function);
     const auto is_shared = [](const Variable& variable) { return variable.space == Space::shared; };
     declares_shared |=

@@ -28,6 +28,14 @@ bool is_syncthreads(const Instruction& barrier);
 // Null unless the instruction is a warp function.
 const Operand* member_mask_of(const Instruction& instruction);
 
+// What a thread can reach from an instruction without passing a barrier.
+struct Stretch {
+  std::vector<Index> instructions;
+  std::set<Index> barriers;
+};
+
+Stretch stretch_from(const Body& body, std::vector<Index> open);
+
 // Whether an access may be to that memory, as far as the code alone tells.
 bool may_be_shared(const MemoryAccess& access, const Rewriting& function);
 bool may_be_global(const MemoryAccess& access, const Rewriting& function);

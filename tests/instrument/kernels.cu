@@ -157,6 +157,17 @@ KERNEL handshake(int* out) {
   }
 }
 
+// The fence orders global memory, and no flag follows it.
+KERNEL tickets(int* out, Word waits) {
+  __shared__ int next, tile[64];
+  if (threadIdx.x == 0) next = 0;
+  __syncthreads();
+  tile[threadIdx.x] = atomicAdd(&next, 1);
+  if (waits != 0) __syncthreads();
+  out[threadIdx.x] = tile[63 - threadIdx.x];
+  __threadfence();
+}
+
 KERNEL halves(int* out, Word leaders) {
   if (threadIdx.x >= 64) return;
   if (threadIdx.x < leaders) {

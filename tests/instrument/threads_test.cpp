@@ -64,6 +64,15 @@ TEST_P(Threads, AFlagIsNotModelledAndNotAccused) {
   EXPECT_THAT(host.code.unchecked, testing::HasSubstr("flags"));
 }
 
+TEST_P(Threads, AFenceThatNoFlagFollowsLeavesRacesChecked) {
+  Host host(source(), "tickets", true);
+  EXPECT_THAT(host.run(shape(1, 64), {host.ints(64), 1}), IsEmpty());
+  // With -G the fence lies in a function, and anything may follow that.
+  const bool is_checked = GetParam() != "debug";
+  EXPECT_EQ(host.code.unchecked.empty(), is_checked);
+  EXPECT_EQ(host.run(shape(1, 64), {host.ints(64), 0}).empty(), !is_checked);
+}
+
 TEST_P(Threads, TwoBarriersAreTwoThoughExitedWarpsMeetNeither) {
   Host host(source(), "halves", true);
   EXPECT_THAT(host.run(shape(1, 128), {host.ints(64), 64}), IsEmpty());

@@ -166,6 +166,25 @@ TEST_F(LoggedAccess, AcceptsAStrideAndAnOffsetThatLeadToAnotherBuffer) {
   EXPECT_THAT(findings(), IsEmpty());
 }
 
+TEST_F(LoggedAccess, OnlyASignedWordMayLeadFarIntoAnotherBuffer) {
+  const Address small = device_alloc(400), large = device_alloc(1 << 20), reached = large + 500000;
+  const Address step{(reached - small) / 4};
+  launch(kernel("_Z1kPfx", 2), {small, step});
+  log(access_at(reached, argument(1)), small);
+  EXPECT_THAT(findings(), IsEmpty());
+  launch(kernel("_Z1kPfm", 2), {small, step});
+  log(access_at(reached, argument(1)), small);
+  EXPECT_THAT(findings(), OneFinding("buffer-overflow", "past the end of argument 1"));
+}
+
+TEST_F(LoggedAccess, TwoIndicesOfATableAreNoDistance) {
+  const Address reached = device_alloc(1 << 20) + 500000;
+  upload(index, host_words({Address{(reached - table) / 4}}), 8);
+  gather(table);
+  log(indexed(reached), table);
+  EXPECT_THAT(findings(), OneFinding("buffer-overflow", "past the end of argument 2"));
+}
+
 TEST_F(LoggedAccess, AdvisesLineInformationOnce) {
   for (int launches = 0; launches < 2; ++launches) {
     launch(k, {out, table, index});
