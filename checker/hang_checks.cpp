@@ -150,8 +150,9 @@ void HangChecks::excuse() {
 
 void HangChecks::abandoned() {
   // The budget may have been all but spent when the launch began its short wait.
-  if (stuck_.executing && stuck_.executing->polls && stuck_.waiting &&
-      stuck_.seconds >= std::max(shortest_hang, state_.options.execution_budget / 2.0))
+  const double enough = state_.options.execution_budget / 2.0;
+  if (stuck_.executing && stuck_.executing->polls && stuck_.waiting && enough >= shortest_hang &&
+      stuck_.seconds >= enough)
     report(Until::budget_spent);
   stuck_ = {};
 }

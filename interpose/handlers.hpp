@@ -94,6 +94,12 @@ abi::Ticket launch(Intercepted& hook, LaunchCall call, const std::function<void(
 // The same for the copies of one call, or for a copy that is given to a graph's node. They need only their shapes.
 void transfer(Intercepted& hook, std::span<Copy> copies, bool is_node = false);
 
+// For a call that may wait for the kernels that are running: it loads code, pins memory or destroys a context.
+inline int forward_blocking(Intercepted& hook) {
+  const Session::Blocking blocking(hook.session(), hook.call());
+  return hook.forward();
+}
+
 Copy copy_of(const CUDA_MEMCPY3D& shape);
 // For any version of CUDA_MEMSET_NODE_PARAMS.
 Copy memset_of(const auto& p) {

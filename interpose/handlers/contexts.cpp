@@ -25,12 +25,6 @@ void initialise(Intercepted& hook) {
     cupti::start(hook.session());
 }
 
-// Loading code and destroying a context wait for the kernels that are running.
-int forward_blocking(Intercepted& hook) {
-  const Session::Blocking blocking(hook.session(), hook.call());
-  return hook.forward();
-}
-
 template <class Module, class Source, Image (*read)(Source)>
 void load_module(Intercepted& hook, const Module* module, Source source) {
   if (forward_blocking(hook) == CUDA_SUCCESS) hook.session().module_loaded(handle_of(*module), read(source));

@@ -31,12 +31,12 @@ void allocate_array(Intercepted& hook) { forward_allocation(hook, 0); }
 
 template <Kind kind>
 void adopt(Intercepted& hook, Address start, std::size_t size) {
-  if (hook.forward() == CUDA_SUCCESS) hook.session().allocated(allocation_by(hook, kind, start, size));
+  if (forward_blocking(hook) == CUDA_SUCCESS) hook.session().allocated(allocation_by(hook, kind, start, size));
 }
 
 template <Kind kind, class Pointer>
 void allocate(Intercepted& hook, const Pointer* start, std::size_t size) {
-  if (hook.forward() == CUDA_SUCCESS) adopt<kind>(hook, address_in(start), size);
+  if (forward_blocking(hook) == CUDA_SUCCESS) adopt<kind>(hook, address_in(start), size);
   if (hook.forward() == CUDA_ERROR_OUT_OF_MEMORY)
     hook.session().allocation_refused(hook.call(), size, kind == Kind::pinned);
 }
