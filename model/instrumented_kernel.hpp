@@ -67,7 +67,7 @@ struct InstrumentedKernel {
   [[nodiscard]] std::string ptx_with_at_most(std::uint64_t registers, bool preserves) const {
     constexpr std::uint64_t left_to_a_call = 18;
     registers = std::min(registers, most_registers);
-    const std::string limited = replace_all(ptx, register_limit, text(".maxnreg {}\n", registers));
+    std::string limited = replace_all(ptx, register_limit, text(".maxnreg {}\n", registers));
     if (!preserves || registers < 32) return limited;
     return replace_all(limited, preserved_registers, text(".abi_preserve {}\n", registers / 2 * 2 - left_to_a_call));
   }

@@ -20,7 +20,8 @@ void Suspects::set(std::string_view type, Bytes field, const std::string& value)
 
 std::string Suspects::examine() {
   if (count_ == 0) return "0";
-  const std::string all = place(), is_wrong = function_.code.new_register("b64");
+  const std::string all = place();
+  std::string is_wrong = function_.code.new_register("b64");
   statements.emit(
       "{}",
       call_of("cuvet_examine",

@@ -15,7 +15,9 @@ struct Loop {
 };
 
 std::optional<Loop> loop_of(const Body& body, const Block& block) {
-  if (block.begin == block.end) return {};
+  // Looking ahead recurses along the block's arithmetic, and a long loop gains little.
+  constexpr Index longest = 2048;
+  if (block.begin == block.end || block.end - block.begin > longest) return {};
   const auto goes_back = [&](const Instruction& branch) {
     return branch.opcode == Opcode::bra && body.target(branch.operands[0]) == block.begin;
   };
@@ -151,7 +153,7 @@ class Lifter {
       const bool is_strict = has(Modifier::lt, Modifier::gt, Modifier::lo, Modifier::hi) == loop_.goes_on_if;
       gap = tests_.integer("add", 32, gap, tests_.integer("sub", 32, stride, is_strict ? "1" : "0"));
     }
-    const std::string turn = tests_.integer("max", 32, quotient(gap, stride), "0");
+    std::string turn = tests_.integer("max", 32, quotient(gap, stride), "0");
 
     const std::string left = in_turn(turn, first[0], step[0], bits), right = in_turn(turn, first[1], step[1], bits);
     const std::string holds =

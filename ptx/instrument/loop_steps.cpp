@@ -70,9 +70,7 @@ LoopSteps::Step LoopSteps::step_of_result(Index index) {
   const std::vector<Operand>& operands = instruction.operands;
   const bool is_product =
       instruction.opcode == Opcode::mul || instruction.opcode == Opcode::mad || instruction.opcode == Opcode::shl;
-  const Step first = !is_product            ? step_of(operands[1], index)
-                     : operands.size() >= 3 ? step_of_product(index)
-                                            : std::nullopt;
+  Step first = !is_product ? step_of(operands[1], index) : operands.size() >= 3 ? step_of_product(index) : std::nullopt;
   if (!first) return {};
 
   switch (instruction.opcode) {
@@ -85,7 +83,7 @@ LoopSteps::Step LoopSteps::step_of_result(Index index) {
     case Opcode::add:
     case Opcode::sub:
     case Opcode::mad: {
-      const Step last = step_of(operands.back(), index);
+      Step last = step_of(operands.back(), index);
       return last ? Step(combine(instruction.opcode == Opcode::sub ? "sub" : "add", *first, *last)) : last;
     }
     case Opcode::cvt:

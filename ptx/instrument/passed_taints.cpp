@@ -18,7 +18,7 @@ std::optional<std::size_t> position_in(std::span<const Operand> list, const Oper
   return found != list.end() ? std::optional<std::size_t>(found - list.begin()) : std::nullopt;
 }
 
-bool has_room(Bytes offset, Bytes size) { return size <= 8 && offset <= 4 * abi::Thread::passed_words - size; }
+bool has_room(Bytes offset, Bytes size) { return size <= 8 && offset <= Bytes{4} * abi::Thread::passed_words - size; }
 
 }  // namespace
 
@@ -78,7 +78,9 @@ void PassedTaints::pass(Index instruction, const Taints& taints, Statements& sta
   const std::vector<Instruction>& all = function_.body.instructions;
   script_.make_room(statements);
   script_.begin(all[instruction], statements);
-  for (auto [index, offset] : found->second) {
+  for (const auto& place : found->second) {
+    const Index index = place.first;
+    Bytes offset = place.second;
     const Bytes size = size_of(all[index].type());
     for (const Operand& value : elements(all[index].operands[1])) {
       // A value that is computed among the stores has no taint yet, and one of less than a word shares its place.

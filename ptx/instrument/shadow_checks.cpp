@@ -76,7 +76,7 @@ class ShadowPass {
     const MemoryAccess& access = function_.accesses(instruction).front();
     const bool may_wait = instruction.has(Modifier::volatile_) || instruction.has(Modifier::relaxed) ||
                           instruction.has(Modifier::acquire) || instruction.has(Modifier::cv);
-    return has_shadow(access) && (!may_wait || !is_global(access));
+    return has_shadow(access) && ShadowProbe::fits(access) && (!may_wait || !is_global(access));
   }
 
   [[nodiscard]] std::vector<bool> sources() const {
@@ -121,7 +121,7 @@ class ShadowPass {
         load.offset += static_cast<std::int64_t>(load.size);
       }
       probe(Action::test, access, made, statements);
-    } else if (is_atomic(instruction) && computes_with_old_value(instruction)) {
+    } else if (is_atomic(instruction) && computes_with_old_value(instruction) && ShadowProbe::fits(access)) {
       accumulate(instruction, access, made, statements);
     } else if (access.writes) {
       store(instruction, access, made, statements);
@@ -158,7 +158,8 @@ class ShadowPass {
 
   void accumulate(const Instruction& atomic, const MemoryAccess& access, const std::string& made,
                   Statements& statements) {
-    taints_.use(atomic, taints_.of(atomic.operands.at(atomic.opcode == Opcode::atom ? 2 : 1)));
+    const std::size_t added = atomic.opcode == Opcode::atom ? 2 : 1;
+    if (added < atomic.operands.size()) taints_.use(atomic, taints_.of(atomic.operands[added]));
     if (!has_shadow(access)) return;
     Step step = step_at(Step::Kind::loaded, access, statements);
     step.size = access.size;

@@ -83,7 +83,7 @@ void TaintScript::run(Statements& statements) {
 }
 
 std::string TaintScript::read_scratch(Statements& statements) {
-  const std::string taint = statements.compute("b64", "mov.b64", "0");
+  std::string taint = statements.compute("b64", "mov.b64", "0");
   statements.emit("@{} ld.local.b64 {}, [{}+{}];", suspect_, taint, frame(),
                   sizeof(abi::TaintFrame) + scratch * sizeof(std::uint64_t));
   return taint;
