@@ -23,13 +23,20 @@ std::uint64_t own_registers(CUfunction function) {
   return std::clamp<std::uint64_t>((attribute_of(function, CU_FUNC_ATTRIBUTE_NUM_REGS) + 7) / 8 * 8, 32, 255);
 }
 
-// A later launch may have larger blocks than this one, so a kernel takes no more than its checks can use.
-std::uint64_t spare_registers(CUfunction function, const Configuration& configuration) {
+// Spilling costs more than running fewer blocks at once, down to half of them. A kernel within 32 registers has room
+// for the default checks, but one that needs more has none to spare. A later launch may have larger blocks than this
+// one, so a kernel takes no more than its checks can use.
+std::uint64_t spare_registers(CUfunction function, const Configuration& configuration, bool is_thorough) {
   constexpr std::uint64_t for_checks = 32;
-  const int processors = std::max(driver().device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1);
-  const std::uint64_t blocks = resident_blocks_of(function, configuration) / static_cast<std::uint64_t>(processors);
-  const std::uint64_t own = own_registers(function);
-  return std::clamp(registers_for(blocks, configuration.block.volume()), own, own + for_checks);
+  const std::uint64_t own = own_registers(function), wanted = own > 32 ? 64 : is_thorough ? 40 : 32;
+  const auto processors =
+      static_cast<std::uint64_t>(std::max(driver().device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1));
+  const std::uint64_t resident = resident_blocks_of(function, configuration), grid = configuration.grid.volume();
+  const std::uint64_t threads = configuration.block.volume(),
+                      fewest = grid <= resident ? (grid + processors - 1) / processors : 1;
+  std::uint64_t blocks = resident / processors;
+  while (blocks > fewest && registers_for(blocks, threads) < wanted) --blocks;
+  return std::clamp(registers_for(blocks, threads), own, own + for_checks);
 }
 
 // Dynamic shared memory may begin at the next multiple of 1,024 bytes.
@@ -116,8 +123,10 @@ InstrumentedFunction::Choice InstrumentedFunction::choose(const Configuration& c
                "launch each once while the device is idle"}};
     const bool is_first = &build == builds_.data();
     if (!build.is_tried)
-      load(build, code_->ptx_with_at_most(
-                      is_first ? spare_registers(original_, configuration) : own_registers(original_), is_first));
+      load(build,
+           code_->ptx_with_at_most(is_first ? spare_registers(original_, configuration, code_->marks_global_writes)
+                                            : own_registers(original_),
+                                   is_first));
     if (build.function == nullptr && is_first) continue;
     if (build.function == nullptr) return {nullptr, obstacle_of(build.failure)};
     copy_attributes(build.function);
