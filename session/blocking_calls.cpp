@@ -15,8 +15,9 @@ void BlockingCalls::leave(Id id, bool is_not_ready) {
   queries_ = is_not_ready ? queries_ + 1 : 0;
   looks_since_query_ = 0;
   calls_.erase(entry);
-  if ((stalled_ == id || (stalled_ == 0 && !is_not_ready)) && is_stalled_.load(std::memory_order_relaxed))
-    is_stalled_ = false;
+  if (stalled_ != id && stalled_ != 0) return;
+  stalled_ = 0;
+  if (!is_not_ready && is_stalled_.load(std::memory_order_relaxed)) is_stalled_ = false;
 }
 
 BlockingCalls::Look BlockingCalls::look() {
@@ -36,8 +37,8 @@ BlockingCalls::Look BlockingCalls::look() {
 
 void BlockingCalls::confirm_stall(const Look& look) {
   const std::lock_guard lock(mutex_);
-  stalled_ = look.id;
-  is_stalled_ = look.id != 0 ? !calls_.empty() && calls_.front().first == look.id : query_.has_value();
+  stalled_ = !calls_.empty() && calls_.front().first == look.id ? look.id : 0;
+  is_stalled_ = stalled_ != 0 || query_.has_value();
 }
 
 }  // namespace cuvet

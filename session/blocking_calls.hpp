@@ -33,7 +33,8 @@ class BlockingCalls {
   std::atomic<bool>& is_stalled_;
   std::mutex mutex_;
   std::vector<std::pair<Id, Call>> calls_;  // the oldest first
-  Id newest_ = 0, newest_at_last_look_ = 0, stalled_ = 0;
+  Id newest_ = 0, newest_at_last_look_ = 0;
+  Id stalled_ = 0;  // the call whose end clears `is_stalled_`; if 0, that of any but an unsuccessful query does
   std::optional<Call> query_;
   unsigned looks_since_query_ = 0, queries_ = 0;
 };

@@ -69,6 +69,8 @@ constexpr Group groups[] = {
      "cudaLibraryLoadData cudaLibraryLoadFromFile cudaMemPoolCreate cudaStreamCreate cudaStreamCreateWithFlags "
      "cudaStreamCreateWithPriority cudaStreamEndCapture cudaUserObjectCreate"},
     {CallKind::other, Role::other, true,
+     "cudaDeviceSynchronize cudaEventQuery cudaEventSynchronize cudaStreamQuery cudaStreamSynchronize"},
+    {CallKind::other, Role::other, true,
      "cudaFree cudaFreeArray cudaFreeAsync cudaFreeHost cudaFreeMipmappedArray cudaGraphAddKernelNode "
      "cudaGraphAddMemcpyNode cudaGraphAddMemcpyNode1D cudaGraphAddMemcpyNodeFromSymbol "
      "cudaGraphAddMemcpyNodeToSymbol cudaGraphAddMemsetNode cudaGraphAddNode cudaGraphExecChildGraphNodeSetParams "

@@ -56,8 +56,13 @@ def interrupt(cuvet, hangs):
 
     def run(mode, words, number):
         command = [cuvet.program, "--debug", "info", "--json", cuvet.report, "--execution-budget", "0", hangs, mode]
+        # A shell's background job, which the tests may be, ignores SIGINT.
         with subprocess.Popen(
-            command, stderr=subprocess.PIPE, text=True, env=os.environ | cuvet.variables, start_new_session=True
+            ["env", "--default-signal=INT", *command],
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | cuvet.variables,
+            start_new_session=True,
         ) as job:
             try:
                 next(line for line in job.stderr if re.search(words, line))
@@ -90,7 +95,7 @@ def test_an_interruption_names_the_launch_and_the_wait(interrupt, mode, number, 
     run = interrupt(mode, f"stalled in {call}", number)
     assert (run.status, run.rules) == (status, ["hang"]), run
     assert re.fullmatch(r"kernel `await` had run for \d+\.\d s when the process was ended", run.findings[0]["message"])
-    assert line_of(HANGS, f"// {marker}") in noted_lines(HANGS, run.findings[0]), run
+    assert run.findings[0]["notes"][0]["stack"][0]["line"] == line_of(HANGS, f"// {marker}"), run
 
 
 def test_interrupting_a_host_that_does_not_wait_is_no_finding(interrupt):
