@@ -1,32 +1,36 @@
 #include "interpose/intercepted.hpp"
 
-#include <tuple>
+#include <utility>
 
 #include "interpose/handles.hpp"
 
 namespace cuvet {
 
-Intercepted::Intercepted(const Entry& entry, const Word* registers, const Word* frame)
-    : entry_(entry), registers_(registers), frame_(frame) {
-  restore_arguments(false);
+void Intercepted::set_argument(std::size_t index, Word value) {
+  if (first_words_ == registers_) {
+    // Not memcpy: AddressSanitizer's would object to the words that are not arguments.
+    for (std::size_t i = 0; i < changed_.size(); ++i) changed_[i] = static_cast<const volatile Word&>(word(i));
+    first_words_ = changed_.data();
+    later_words_ = changed_.data() + in_registers;
+  }
+  changed_.at(index) = value;
 }
 
 void Intercepted::restore_arguments(bool again) {
-  // Not memcpy: AddressSanitizer's would object to the words that are not arguments.
-  for (std::size_t i = 0; i < arguments_.size(); ++i)
-    arguments_[i] =
-        *static_cast<const volatile Word*>(i < in_registers ? registers_ + i : frame_ + 1 + i - in_registers);
+  first_words_ = registers_;
+  later_words_ = frame_ + 1;
   if (again) forwarded_ = false;
 }
 
 int Intercepted::forward() {
   if (entry_.real == nullptr) answer(status::not_supported);
   if (!std::exchange(forwarded_, true)) {
-    errno = programs_errno_;
-    result_ = std::apply(
-        [this](auto... words) { return reinterpret_cast<Word (*)(decltype(words)...)>(entry_.real)(words...); },
-        arguments_);
-    programs_errno_ = errno;
+    errno_ = programs_errno_;
+    result_ = [this]<std::size_t... i>(std::index_sequence<i...>) {
+      return reinterpret_cast<Word (*)(decltype(Word{i})...)>(entry_.real)(word(i)...);
+    }
+    (std::make_index_sequence<in_registers + on_stack>());
+    programs_errno_ = errno_;
   }
   return static_cast<int>(result_);
 }
@@ -38,7 +42,7 @@ void Intercepted::answer(int result) {
 
 Word Intercepted::finish() {
   forward();
-  errno = programs_errno_;
+  errno_ = programs_errno_;
   return result_;
 }
 

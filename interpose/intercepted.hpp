@@ -12,7 +12,10 @@ namespace cuvet {
 class Intercepted {
  public:
   // `frame` points at the return address; the stack arguments lie above it.
-  Intercepted(const Entry& entry, const Word* registers, const Word* frame);
+  Intercepted(const Entry& entry, const Word* registers, const Word* frame)
+      : entry_(entry), registers_(registers), frame_(frame) {}
+  Intercepted(const Intercepted&) = delete;
+  Intercepted& operator=(const Intercepted&) = delete;
 
   // Makes the real call, once, and returns its result.
   int forward();
@@ -28,10 +31,10 @@ class Intercepted {
   [[nodiscard]] T argument(std::size_t index) const {
     T value;
     // NOLINTNEXTLINE(bugprone-sizeof-expression): T is often a pointer
-    std::memcpy(&value, &arguments_.at(index), sizeof(T));
+    std::memcpy(&value, &word(index), sizeof(T));
     return value;
   }
-  void set_argument(std::size_t index, Word value) { arguments_.at(index) = value; }
+  void set_argument(std::size_t index, Word value);
 
   [[nodiscard]] const Entry& entry() const { return entry_; }
   [[nodiscard]] const Word* registers() const { return registers_; }
@@ -59,12 +62,19 @@ class Intercepted {
   // No CUDA function takes more than 12 words on the stack, and one that takes fewer ignores the rest.
   static constexpr std::size_t in_registers = 6, on_stack = 12;
 
+  [[nodiscard]] const Word& word(std::size_t index) const {
+    return index < in_registers ? first_words_[index] : later_words_[index - in_registers];
+  }
+
   const Entry& entry_;
   const Word* registers_;
   const Word* frame_;
-  std::array<Word, in_registers + on_stack> arguments_;
+  // The arguments to forward: the program's own, until one is changed in a copy.
+  const Word *first_words_ = registers_, *later_words_ = frame_ + 1;
+  std::array<Word, in_registers + on_stack> changed_;
   Session* session_ = nullptr;
-  int programs_errno_ = errno;
+  int& errno_ = errno;  // each use of the macro is a call
+  int programs_errno_ = errno_;
   bool forwarded_ = false;
   Word result_ = 0;
   StackId stack_ = StackId::none;

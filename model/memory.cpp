@@ -57,7 +57,7 @@ void Memory::add_tensor(Allocation tensor) {
   tensor.kind = is_special ? first->kind : Allocation::Kind::device;
   tensor.pooled = true;
   tensor.born = last_tensor_change_ = tick();
-  tensors_.add(std::move(tensor));
+  tensors_.add(tensor);
 }
 
 void Memory::free(Address start, const Call& by) {

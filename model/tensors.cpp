@@ -23,26 +23,37 @@ Call free_by(Framework framework, StackId stack) { return {.name = name_of(frame
 
 }  // namespace
 
-void Tensors::add(Allocation tensor) {
+Tensors::Entry Tensors::erase(Entry entry) {
+  if (by_shortcut(entry->first) != nullptr) shortcuts_[shortcut_for(entry->first)] = {};
+  return latest_.erase(entry);
+}
+
+void Tensors::add(const Allocation& tensor) {
   if (recalled_.size() > max_recalled) recalled_.clear();
   const Address start = tensor.start;
-  auto at = first_reaching(latest_, start);
-  // A loop gets the same addresses again, and then needs no new entry.
-  auto entry = latest_.end();
-  while (at != latest_.end() && at->first < tensor.end()) at = at->first == start ? std::next(entry = at) : latest_.erase(at);
-  if (entry == latest_.end()) entry = latest_.try_emplace(at, start);
-  entry->second = {std::move(tensor), {}, still_live};
+  Freed* entry = by_shortcut(start);
+  // One that fits inside its forerunner overlaps no other.
+  if (entry == nullptr || entry->allocation.size < tensor.size) {
+    auto at = first_reaching(latest_, start);
+    while (at != latest_.end() && at->first < tensor.end()) at = at->first == start ? std::next(at) : erase(at);
+    entry = &latest_.try_emplace(at, start)->second;
+    shortcuts_[shortcut_for(start)] = {start, entry};
+  }
+  entry->allocation = tensor;
+  entry->when = still_live;
+  entry->finding = FindingId::none;
 }
 
 void Tensors::free(Address start, StackId by, Moment now) {
-  const auto found = latest_.find(start);
-  if (found == latest_.end() || found->second.when != still_live) return;
-  const Allocation& tensor = found->second.allocation;
-  found->second.by = free_by(tensor.framework, by);
-  found->second.when = now;
+  Freed* entry = by_shortcut(start);
+  if (entry == nullptr && latest_.contains(start)) entry = &latest_.at(start);
+  if (entry == nullptr || entry->when != still_live) return;
+  const Allocation& tensor = entry->allocation;
+  entry->by = free_by(tensor.framework, by);
+  entry->when = now;
 
-  const auto remember = [&](std::deque<Past>& past, std::size_t most) {
-    if (past.size() == most) past.pop_front();
+  const auto remember = [&](std::vector<Past>& past, std::size_t most) {
+    if (past.size() == most) past.erase(past.begin(), past.begin() + std::ssize(past) / 2);
     past.push_back({start, tensor.size, tensor.born, now, tensor.allocated_at, by, tensor.kind, tensor.framework,
                     tensor.is_for_graph, tensor.contents});
   };
@@ -53,14 +64,15 @@ void Tensors::free(Address start, StackId by, Moment now) {
 void Tensors::forget_live(Address start, Bytes size) {
   const Address end{saturating_add(raw(start), size)};
   for (auto at = first_reaching(latest_, start); at != latest_.end() && at->first < end;)
-    at = at->second.when == still_live ? latest_.erase(at) : std::next(at);
+    at = at->second.when == still_live ? erase(at) : std::next(at);
 }
 
 void Tensors::forget(Address start, Bytes size) {
-  latest_.erase(first_reaching(latest_, start), latest_.lower_bound(Address{saturating_add(raw(start), size)}));
+  const Address end{saturating_add(raw(start), size)};
+  for (auto at = first_reaching(latest_, start); at != latest_.end() && at->first < end;) at = erase(at);
 }
 
-const Freed* Tensors::recall(Address address, Moment moment, const std::deque<Past>& past) const {
+const Freed* Tensors::recall(Address address, Moment moment, const std::vector<Past>& past) const {
   const auto [entry, is_new] = recalled_.try_emplace({address, moment, &past});
   if (is_new) {
     const auto held = [&](const Past& p) { return address - p.start < p.size && p.born <= moment; };
@@ -88,9 +100,13 @@ const Freed* Tensors::recall(Address address, Moment moment, const std::deque<Pa
   return entry->second ? &*entry->second : nullptr;
 }
 
-const Freed* Tensors::latest_at(Address address, Moment moment, const std::deque<Past>& past) const {
-  const auto at = first_reaching(latest_, address);
-  if (at != latest_.end() && at->first <= address && at->second.allocation.born <= moment) return &at->second;
+const Freed* Tensors::latest_at(Address address, Moment moment, const std::vector<Past>& past) const {
+  const Freed* latest = by_shortcut(address);
+  if (latest == nullptr) {
+    const auto at = first_reaching(latest_, address);
+    if (at != latest_.end() && at->first <= address) latest = &at->second;
+  }
+  if (latest != nullptr && latest->allocation.born <= moment) return latest;
   return moment != Viewpoint::present ? recall(address, moment, past) : nullptr;
 }
 

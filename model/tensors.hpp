@@ -4,7 +4,7 @@
 // judged by the tensors of an earlier moment, and these are remembered.
 #pragma once
 
-#include <deque>
+#include <array>
 #include <map>
 
 #include "model/events.hpp"
@@ -29,10 +29,15 @@ struct Viewpoint {
 
 class Tensors {
  public:
+  Tensors() = default;
+  Tensors(const Tensors&) = delete;
+  Tensors& operator=(const Tensors&) = delete;
+
+  // At these counts, the older half is forgotten.
   static constexpr std::size_t max_past = 16384, max_past_of_graphs = 262144;
 
   // Whatever it overlaps is forgotten.
-  void add(Allocation tensor);
+  void add(const Allocation& tensor);
   void free(Address start, StackId by, Moment now);
   // The memory has gone back to the driver. Its freed tensors still explain a pointer into it.
   void forget_live(Address start, Bytes size);
@@ -61,12 +66,30 @@ class Tensors {
     std::shared_ptr<Contents> contents;
   };
 
-  // The last tensor to hold the address that was made by then. Null if there is none, or it has been forgotten.
-  [[nodiscard]] const Freed* latest_at(Address address, Moment moment, const std::deque<Past>& past) const;
-  [[nodiscard]] const Freed* recall(Address address, Moment moment, const std::deque<Past>& past) const;
+  using Entry = std::map<Address, Freed>::iterator;
 
-  std::map<Address, Freed> latest_;         // they do not overlap; `when` is Viewpoint::present while one lives
-  std::deque<Past> past_, past_of_graphs_;  // in the order in which they were freed
+  // A loop gets the same addresses again and again, so most entries are found without a search.
+  struct Shortcut {
+    Address start{};
+    Freed* tensor = nullptr;
+  };
+  static constexpr unsigned shortcut_bits = 11;
+  [[nodiscard]] static std::size_t shortcut_for(Address start) {
+    return raw(start) * 0x9E37'79B9'7F4A'7C15 >> (64 - shortcut_bits);
+  }
+  [[nodiscard]] Freed* by_shortcut(Address start) const {
+    const Shortcut& shortcut = shortcuts_[shortcut_for(start)];
+    return shortcut.start == start ? shortcut.tensor : nullptr;
+  }
+  Entry erase(Entry entry);
+
+  // The last tensor to hold the address that was made by then. Null if there is none, or it has been forgotten.
+  [[nodiscard]] const Freed* latest_at(Address address, Moment moment, const std::vector<Past>& past) const;
+  [[nodiscard]] const Freed* recall(Address address, Moment moment, const std::vector<Past>& past) const;
+
+  std::map<Address, Freed> latest_;          // they do not overlap; `when` is Viewpoint::present while one lives
+  std::vector<Past> past_, past_of_graphs_;  // in the order in which they were freed
+  std::array<Shortcut, std::size_t{1} << shortcut_bits> shortcuts_;
   // Each replay of a graph asks the same again.
   mutable std::map<std::tuple<Address, Moment, const void*>, std::optional<Freed>> recalled_;
 };

@@ -23,6 +23,15 @@ int likelihood(const Candidate& c) {
   return (typed ? 4 : 0) + (c.past.is_first ? 2 : 0);
 }
 
+std::string advice_for(int code) {
+  if (code == status::device_assert) return "the assert's own message, on stderr, gives its line and thread";
+  if (code == status::illegal_address || code == status::misaligned_address)
+    return "a build with PTX and -lineinfo, run without --light, gives the line of a bad access";
+  constexpr int illegal_instruction = 715;
+  if (code == illegal_instruction) return "run with --thorough, which checks warp masks and barriers";
+  return text("`cuvet --explain {}` says what causes this error", code);
+}
+
 std::string summary(const Candidate& c) {
   const std::string launch = text("{} on {}", describe(c.past.configuration), describe(c.past.stream));
   return c.count > 1 ? text("one of {} unfinished launches from this line, such as {}", number(c.count), launch)
@@ -89,10 +98,7 @@ Finding device_fault(std::vector<Candidate> candidates, const Failure& failure, 
   Finding finding{.rule = Rule::device_fault,
                   .stack = failure.call.stack,
                   .message = "a kernel " + what,
-                  .help = is_assert ? "the assert's own message, on stderr, gives its line and thread"
-                          : failure.code != status::illegal_address && failure.code != status::misaligned_address
-                              ? ""
-                              : "a build with PTX and -lineinfo, run without --light, gives the line of a bad access"};
+                  .help = advice_for(failure.code)};
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return likelihood(a) > likelihood(b); });
 

@@ -50,12 +50,6 @@ void failed(Session& session, const RuntimeCall& call, int result) {
 
 }  // namespace
 
-bool enter(const RuntimeCall& call) {
-  if (this_thread.runtime_depth++ > 0) return false;
-  this_thread.runtime = call;
-  return true;
-}
-
 bool needs_stack(int result) {
   const RuntimeCall& call = this_thread.runtime;
   if (this_thread.runtime_depth != 1 || call.stack != StackId::none) return false;

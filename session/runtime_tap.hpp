@@ -8,7 +8,11 @@ namespace cuvet::runtime_tap {
 
 // A call made inside another is not the program's, and so one that both taps see counts once. Returns whether this is
 // the outermost call.
-bool enter(const RuntimeCall& call);
+inline bool enter(const RuntimeCall& call) {
+  if (this_thread.runtime_depth++ > 0) return false;
+  this_thread.runtime = call;
+  return true;
+}
 
 // Whether `leave` needs this_thread.runtime.stack for a call with this result, and it has not been captured.
 bool needs_stack(int result);

@@ -73,13 +73,16 @@ char* make_spare() {
 
 // The top of the spare stack; null to stay on the one that holds `frame`.
 void* stack_for(ThreadStack& stack, const void* frame) {
+  const auto has_room = [&] {
+    const Bytes room = address_of(frame) - stack.lowest;  // over the size on a coroutine's stack
+    return room >= room_needed && room < stack.size;
+  };
+  if (has_room()) return nullptr;
   const int saved = errno;
   if (!stack.is_measured) measure(stack);
-  const Bytes room = address_of(frame) - stack.lowest;  // over the size on a coroutine's stack
-  const bool has_room = room >= room_needed && room < stack.size;
-  if (!has_room && stack.spare == nullptr) stack.spare = make_spare();
+  if (!has_room() && stack.spare == nullptr) stack.spare = make_spare();
   errno = saved;
-  return has_room || stack.spare == nullptr ? nullptr : stack.spare + spare_size;
+  return has_room() || stack.spare == nullptr ? nullptr : stack.spare + spare_size;
 }
 
 }  // namespace

@@ -68,6 +68,12 @@ TEST_F(DeviceFault, WithoutMarkersTheKernelsThatHaveAnAssertComeFirst) {
   EXPECT_THAT(findings(), ElementsAre(testing::ContainsRegex("cannot tell which of 2.*`guilty`.*`before`")));
 }
 
+TEST_F(DeviceFault, AnIllegalInstructionPointsToTheChecksOfWarps) {
+  launch(kernel("_Z1kv", 0), {});
+  fault(715);
+  EXPECT_THAT(findings(), OneFinding("device-fault", "run with --thorough"));
+}
+
 TEST_F(DeviceFault, SaysWhenTheRingHasWrapped) {
   const auto k = kernel("_Z1kv", 0);
   for (std::size_t i = 0; i <= LaunchHistory::capacity; ++i) at(1).launch(k, {});

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "tests/rules/program.hpp"
 
 namespace cuvet {
@@ -147,6 +149,30 @@ TEST(TensorsInMappings, OneMaySpanSeveral) {
   EXPECT_EQ(memory.bounds_of(start + 5511).size, 5000);
   EXPECT_FALSE(memory.bounds_of(start + 5512).is_of_tensor);
   EXPECT_EQ(memory.extents().size(), 1);
+}
+
+TEST(TensorsOfThePresent, AreThoseOfAPlainList) {
+  Memory memory;
+  const Address start{0x7f00'0000'0000};
+  constexpr Bytes unit = 512, units = 64;
+  memory.add({Allocation::Kind::device, start, 2 * units * unit});
+  std::map<Address, Bytes> live;
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test must repeat
+  for (int step = 0; step < 4000; ++step) {
+    const Address at = start + random() % units * unit, probe = start + random() % (2 * units) * unit / 2;
+    if (const Bytes size = random() % (4 * unit) + 1; random() % 3 != 0) {
+      std::erase_if(live,
+                    [&](const auto& other) { return other.first < at + size && at < other.first + other.second; });
+      memory.add_tensor({.start = at, .size = live[at] = size, .framework = Framework::pytorch});
+    } else {
+      memory.free_tensor(at, StackId::none);
+      live.erase(at);
+    }
+    const auto holder =
+        std::ranges::find_if(live, [&](const auto& other) { return probe - other.first < other.second; });
+    const Allocation* found = memory.find(probe);
+    ASSERT_EQ(found != nullptr && found->is_tensor() ? found->size : 0, holder != live.end() ? holder->second : 0);
+  }
 }
 
 TEST(TensorsOfThePast, AForgottenOneIsUnknownAndNotFreed) {
