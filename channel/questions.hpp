@@ -74,7 +74,8 @@ struct Instrument {
   using Reply = InstrumentedKernel;
   KernelName kernel;
   bool thorough = false;
-  void serialize(auto& archive) { archive(kernel, thorough); }
+  std::vector<Slot> slots = {};  // as the driver gives them
+  void serialize(auto& archive) { archive(kernel, thorough, slots); }
 };
 
 struct FindGlobal {

@@ -70,10 +70,11 @@ Rehearsal DeviceImages::rehearse(const message::KernelName& kernel, const Launch
   return rehearsal;
 }
 
-InstrumentedKernel DeviceImages::instrument(const message::KernelName& kernel, bool thorough) {
+InstrumentedKernel DeviceImages::instrument(const message::KernelName& kernel, bool thorough,
+                                            std::span<const Slot> slots) {
   const ptx::Program* program = ptx_of(kernel);
   if (program == nullptr) return {.refusal = "have no PTX"};
-  InstrumentedKernel result = ptx::instrument::instrument(*program, kernel.name, thorough);
+  InstrumentedKernel result = ptx::instrument::instrument(*program, kernel.name, thorough, slots);
   for (AccessCheck& check : result.checks) {
     for (AccessCheck::Member& member : check.members) {
       for (Frame& frame : member.site.stack) make_readable(frame);

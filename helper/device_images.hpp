@@ -16,7 +16,7 @@ class DeviceImages {
   KernelFacts read_kernel(const message::KernelName& kernel, const Places& launch);
   bool may_assert(const message::KernelName& kernel);
   Rehearsal rehearse(const message::KernelName& kernel, const LaunchInput& input);
-  InstrumentedKernel instrument(const message::KernelName& kernel, bool thorough);
+  InstrumentedKernel instrument(const message::KernelName& kernel, bool thorough, std::span<const Slot> slots);
 
  private:
   struct Kept {

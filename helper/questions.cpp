@@ -23,7 +23,7 @@ class Questions::Answers {
   }
   KernelFacts answer(const message::ReadKernel& m) { return images_.read_kernel(m.kernel, space_.find(m.launch)); }
   Rehearsal answer(const message::Rehearse& m) { return images_.rehearse(m.kernel, m.input); }
-  InstrumentedKernel answer(const message::Instrument& m) { return images_.instrument(m.kernel, m.thorough); }
+  InstrumentedKernel answer(const message::Instrument& m) { return images_.instrument(m.kernel, m.thorough, m.slots); }
   std::optional<HostObject> answer(const message::FindGlobal& m) { return find_global(space_, m.address, m.with_type); }
   std::vector<Address> answer(const message::FindSymbols& m) { return find_symbols(space_, m.in_file, m.names); }
   bool answer(const message::CannotAssert& m) { return !images_.may_assert(m.kernel); }

@@ -53,8 +53,13 @@ struct TaintStep {
     difference,  // the same, unless one value is taken from a sum that it tainted, as in an exclusive scan
     joined,      // as `moved`, and no longer computed: fields that are shifted and joined are only moved
     chosen,      // the first source if the input holds, else the second; and also the third
-    given,       // the input
-    used,        // records the first source under `check`
+    // The first source of another lane. The input, or `offset` if `size` is 0, has the shuffle's lane in its low byte,
+    // and its segment above that.
+    shuffled_up,
+    shuffled_down,
+    shuffled_across,
+    shuffled_from,
+    used,  // records the first source under `check`
     // `size` bytes at the input plus `offset`:
     loaded,  // `check` names the load
     stored,  // `check` names the use, if the first source is a result
@@ -71,6 +76,11 @@ struct TaintStep {
   std::uint16_t check = 0;
   std::uint16_t is_shared = 0;  // the address is one in shared memory, and not generic
   std::int32_t offset = 0;
+
+  [[nodiscard]] constexpr bool is_shuffle() const {
+    return kind == Kind::shuffled_up || kind == Kind::shuffled_down || kind == Kind::shuffled_across ||
+           kind == Kind::shuffled_from;
+  }
 };
 
 }  // namespace cuvet::abi

@@ -65,11 +65,9 @@ class BarrierPass {
   }
 
   void warp_function(Index index, const Operand& mask) {
-    const Value members = function_.provenance.of(mask);
-    const bool is_whole_warp = members.constant && static_cast<std::uint32_t>(*members.constant) == ~std::uint32_t{0};
     Statements statements(function_.code);
     statements.skip_rest_with(function_.body.instructions[index]);
-    if (!is_whole_warp) {
+    if (!is_whole_warp(mask, function_)) {
       const std::string is_left_out = function_.code.new_register("b32");
       statements.emit("{}", inlined("cuvet_check_mask",
                                     {{"b64", function_.launch()},
@@ -78,7 +76,10 @@ class BarrierPass {
                                     {{"b32", is_left_out}}));
       statements.skip_rest(text("@{} ", statements.compute("pred", "setp.ne.u32", is_left_out + ", 0")));
     }
-    if (synchronisation_.checks_races)
+    // Lanes that always meet as a whole warp all have the same time.
+    if (synchronisation_.checks_races && !synchronisation_.has_partial_masks)
+      statements.emit("add.u32 {0}, {0}, 1; min.u32 {0}, {0}, {1};", thread_.now, abi::Thread::end_of_time);
+    if (synchronisation_.checks_races && synchronisation_.has_partial_masks)
       statements.emit(
           "{}", inlined("cuvet_time_after_warp_function", {{"b32", function_.code.spell(mask)}, {"b32", thread_.now}},
                         {{"b32", thread_.now}}));

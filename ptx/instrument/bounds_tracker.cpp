@@ -35,7 +35,7 @@ std::string select(const BoundsOperands& to, const BoundsOperands& a, const Boun
 BoundsOperands BoundsTracker::of_word(const Root& root) {
   Bytes place = 0;
   if (function_.function.is_kernel) {
-    place = function_.plan.place_of_argument(root.variable->offset + root.word.value());
+    place = function_.plan.place_of_argument(function_.plan.offset_of(root));
   } else {
     std::vector<Root>& passed = function_.plan.passed_bounds(function_.function);
     const auto index = static_cast<Bytes>(std::ranges::find(passed, root) - passed.begin());

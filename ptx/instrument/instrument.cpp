@@ -72,10 +72,11 @@ Header header_for(std::span<const Function* const> functions) {
   return {version, target};
 }
 
-void check_parameter_room(const Function& kernel, Bytes added) {
+void check_parameter_room(const Function& kernel, const InstrumentedKernel& code) {
   constexpr unsigned first_with_large_parameters = 81;
   const Bytes room = kernel.module->version() >= first_with_large_parameters ? 32764 : 4096;
-  if ((total_size(kernel.slots()) + 7) / 8 * 8 + added > room) throw Refusal("have no room for another parameter");
+  if ((code.argument_bytes + 7) / 8 * 8 + code.parameter_size > room)
+    throw Refusal("have no room for another parameter");
 }
 
 // The driver's compiler takes only ASCII.
@@ -115,16 +116,24 @@ void leave_room_for_limit(Rewriting& rewriting) {
   rewriting.code.insert(kernel.body_span.begin, std::string(InstrumentedKernel::register_limit));
 }
 
+bool may_count_on_lockstep(std::span<const Rewriting> functions, const Phases& phases) {
+  const auto is_volatile = [](const Instruction& i) { return i.opcode == Opcode::st && i.has(Modifier::volatile_); };
+  return mixes_reads_and_writes(functions, phases) || std::ranges::any_of(functions, [&](const Rewriting& function) {
+           return std::ranges::any_of(function.body.instructions, is_volatile);
+         });
+}
+
 abi::SlotUse slot_use_of(std::span<const Rewriting> functions, const Synchronisation& synchronisation,
                          const Phases& phases) {
   if (!synchronisation.checks_races)
     return synchronisation.follows_shared_writes ? abi::SlotUse::states : abi::SlotUse::barriers;
-  return traces_reads(functions, phases) ? abi::SlotUse::reads : abi::SlotUse::writes;
+  return mixes_reads_and_writes(functions, phases) ? abi::SlotUse::reads : abi::SlotUse::writes;
 }
 
-InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool thorough) {
+InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool thorough,
+                           const std::vector<Slot>& layout) {
   const CallOrder order(program, kernel);
-  KernelPlan plan(program, thorough);
+  KernelPlan plan(program, thorough, layout);
   std::vector<Rewriting> functions;
   functions.reserve(order.functions.size());
   for (const Function* function : order.functions) functions.emplace_back(*function, plan);
@@ -137,6 +146,9 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
 
   std::optional<Phases> phases;
   if (thorough) phases.emplace(functions);
+  if (phases && may_count_on_lockstep(functions, *phases)) {
+    for (Rewriting& function : functions) function.code.keep_warps_together();
+  }
   if (synchronisation.needs_slots) begin_block(functions.back(), slot_use_of(functions, synchronisation, *phases));
 
   std::string code, tables;
@@ -164,8 +176,8 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
     code += std::move(function.code).finish();
     plan.result.is_debug |= original.module->is_debug();
   }
-  check_parameter_room(kernel, plan.result.parameter_size);
-  plan.result.argument_bytes = total_size(kernel.slots());
+  plan.result.argument_bytes = total_size(layout);
+  check_parameter_room(kernel, plan.result);
 
   const Header header = header_for(order.functions);
   std::string& ptx = plan.result.ptx = text(".version {}.{}\n.target {}\n.address_size 64\n", header.version / 10,
@@ -182,12 +194,15 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
 
 }  // namespace
 
-InstrumentedKernel instrument(const Program& program, std::string_view kernel, bool thorough) try {
+InstrumentedKernel instrument(const Program& program, std::string_view kernel, bool thorough,
+                              std::span<const Slot> slots) try {
   const Function* function = program.function(kernel);
   if (function == nullptr || !function->is_kernel) throw Refusal("are missing from their PTX");
-  InstrumentedKernel result = rewrite(program, *function, thorough);
+  std::vector<Slot> layout = function->slots();
+  if (std::ranges::equal(layout, slots, {}, &Slot::size, &Slot::size)) layout.assign(slots.begin(), slots.end());
+  InstrumentedKernel result = rewrite(program, *function, thorough, layout);
   if (!thorough || result.checks.size() <= abi::most_thorough_checks) return result;
-  result = rewrite(program, *function, false);
+  result = rewrite(program, *function, false, layout);
   result.unchecked = "races, barriers and uninitialised reads in kernels with too many accesses";
   return result;
 } catch (const Refusal& refusal) {

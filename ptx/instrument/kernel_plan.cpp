@@ -5,7 +5,8 @@
 
 namespace cuvet::ptx::instrument {
 
-KernelPlan::KernelPlan(const Program& program, bool thorough) : program_(program), thorough_(thorough) {
+KernelPlan::KernelPlan(const Program& program, bool thorough, std::vector<Slot> layout)
+    : program_(program), thorough_(thorough), layout_(std::move(layout)) {
   reserve(sizeof(abi::Launch));
   tag_of({});
 }
@@ -29,7 +30,7 @@ PointerOrigin KernelPlan::origin_of(const Root& root, const Function& user) cons
   if (root.variable == nullptr) return {};
   if (root.variable->space == Space::param) {
     if (!root.word || !user.is_kernel) return {};
-    return {.kind = Kind::argument, .offset = root.variable->offset + *root.word};
+    return {.kind = Kind::argument, .offset = offset_of(root)};
   }
   const Variable& variable = definition(*root.variable);
   if (variable.is_dynamic_shared()) return {Kind::dynamic_shared, MemorySpace::shared, 0, std::string(variable.name)};

@@ -15,7 +15,7 @@ inline constexpr std::string_view added_parameter = "cuvet_launch";
 
 class KernelPlan {
  public:
-  KernelPlan(const Program& program, bool thorough);
+  KernelPlan(const Program& program, bool thorough, std::vector<Slot> layout);
 
   [[nodiscard]] bool is_thorough() const { return thorough_; }
 
@@ -24,6 +24,10 @@ class KernelPlan {
   [[nodiscard]] const Variable& definition(const Variable& variable) const;
   [[nodiscard]] std::string name_of(const Function& function) const;
 
+  // Where a word of one of the kernel's parameters lies among its arguments.
+  [[nodiscard]] Bytes offset_of(const Root& word) const {
+    return layout_.at(word.variable->index).offset + word.word.value();
+  }
   // Where a pointer with this root came from.
   [[nodiscard]] PointerOrigin origin_of(const Root& root, const Function& user) const;
   // The tag of an abi::Bounds, without flags.
@@ -48,6 +52,7 @@ class KernelPlan {
 
   const Program& program_;
   const bool thorough_;
+  const std::vector<Slot> layout_;
   std::map<PointerOrigin, std::uint64_t> origins_;
   std::map<Bytes, Bytes> argument_places_;
   std::map<const Variable*, Bytes> variable_places_;

@@ -44,20 +44,29 @@ std::string hash_of(Rewriting& function, Statements& statements, const Instructi
   return statements.compute("b32", "and.b32", folded + ", 0x7FFFFFFF");
 }
 
+std::vector<std::string_view> tracers_in(const Rewriting& function, const Phases& phases) {
+  std::vector<std::string_view> tracers;
+  for (const Instruction& instruction : function.body.instructions) {
+    for (const MemoryAccess& access : function.accesses(instruction))
+      tracers.push_back(tracer_of(function, instruction, access, phases));
+  }
+  std::erase(tracers, "");
+  return tracers;
+}
+
 }  // namespace
 
-bool traces_reads(std::span<const Rewriting> functions, const Phases& phases) {
+bool mixes_reads_and_writes(std::span<const Rewriting> functions, const Phases& phases) {
   return std::ranges::any_of(functions, [&](const Rewriting& function) {
-    return std::ranges::any_of(function.body.instructions, [&](const Instruction& instruction) {
-      return std::ranges::any_of(function.accesses(instruction), [&](const MemoryAccess& access) {
-        const std::string_view tracer = tracer_of(function, instruction, access, phases);
-        return !tracer.empty() && tracer != "cuvet_trace_write";
-      });
-    });
+    return std::ranges::any_of(tracers_in(function, phases),
+                               [](std::string_view tracer) { return tracer != "cuvet_trace_write"; });
   });
 }
 
 void check_races(Rewriting& function, ModuleVariables& variables, const Phases& phases) {
+  // Many traces in their fast form would take minutes to compile.
+  constexpr std::size_t most_fast_ones = 48;
+  const std::string_view form = tracers_in(function, phases).size() <= most_fast_ones ? "" : "_briefly";
   const ValueOf value_of = [&](const Operand& operand) { return function.code.spell(operand); };
   for (Index index = 0; index < function.body.instructions.size(); ++index) {
     const Instruction& instruction = function.body.instructions[index];
@@ -75,18 +84,17 @@ void check_races(Rewriting& function, ModuleVariables& variables, const Phases& 
       const std::string first = statements.resized(statements.compute("b64", "cvta.to.shared.u64", address), 64, 32);
       const std::string check = text("{}", add_check_of(AccessCheck::Kind::race, function, instruction, access));
       const ThreadState& thread = function.thread();
-      statements.emit("{}", inlined(tracer,
-                                    {{"b64", function.launch()},
-                                     {"b64", thread.block},
-                                     {"b32", thread.words},
-                                     {"b32", thread.now},
-                                     {"b32", thread.barrier_time},
-                                     {"b64", thread.written},
-                                     {"b32", first},
-                                     {"b32", text("{}", access.size)},
-                                     {"b32", check},
-                                     {"b32", value}},
-                                    {{"b64", thread.written}}));
+      const std::initializer_list<Typed> arguments = {{"b64", function.launch()},
+                                                      {"b64", thread.block},
+                                                      {"b32", thread.words},
+                                                      {"b32", thread.now},
+                                                      {"b32", thread.barrier_time},
+                                                      {"b64", thread.written},
+                                                      {"b32", first},
+                                                      {"b32", text("{}", access.size)},
+                                                      {"b32", check},
+                                                      {"b32", value}};
+      statements.emit("{}", inlined(text("{}{}", tracer, form), arguments, {{"b64", thread.written}}));
       function.code.before(index, statements.finish());
     }
   }

@@ -6,8 +6,8 @@
 
 namespace cuvet::ptx::instrument {
 
-// Whether the kernel uses the traces of reads.
-bool traces_reads(std::span<const Rewriting> functions, const Phases& phases);
+// Whether some threads may read an array of shared memory while others write it.
+bool mixes_reads_and_writes(std::span<const Rewriting> functions, const Phases& phases);
 
 void check_races(Rewriting& function, ModuleVariables& variables, const Phases& phases);
 

@@ -101,7 +101,8 @@ class ShadowPass {
       script_.begin(instruction, statements);
       taints_.propagate(instruction, statements);
     }
-    if (ends_stretch(instruction) && !passed_.is_within_call(index)) script_.run(statements);
+    const bool can_wait = instruction.opcode == Opcode::shfl && !script_.has_marks();
+    if (ends_stretch(instruction) && !can_wait && !passed_.is_within_call(index)) script_.run(statements);
   }
 
   void follow(const Instruction& instruction, const MemoryAccess& access, Statements& statements) {

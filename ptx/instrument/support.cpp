@@ -7,10 +7,11 @@
 namespace cuvet::ptx::instrument {
 namespace {
 
+// The compiler's hints about unused bytes need a newer PTX than a kernel may have.
 const Program& support_program() {
-  static const Program program(
+  static const Program program(replace_all(
 #include "generated/support.ptx.inc"
-  );
+      , ".pragma \"used_bytes_mask", "// "));
   return program;
 }
 

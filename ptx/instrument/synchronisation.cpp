@@ -64,7 +64,7 @@ bool may_raise_flag_after_fence(const Rewriting& function) {
 
 struct Features {
   bool shared = false, barrier = false, partial_barrier = false, cluster = false, barrier_object = false;
-  bool fence = false, strong_shared = false, lock = false, warp_function = false;
+  bool fence = false, strong_shared = false, lock = false, warp_function = false, partial_mask = false;
 
   void add(const Instruction& instruction, const Rewriting& function) {
     const Opcode opcode = instruction.opcode;
@@ -72,7 +72,10 @@ struct Features {
     partial_barrier |= is_block_barrier(instruction) && is_for_part_of_block(instruction);
     cluster |= opcode == Opcode::mapa || instruction.space() == Space::shared_cluster;
     barrier_object |= opcode == Opcode::mbarrier_init || opcode == Opcode::barrier_cluster_wait;
-    warp_function |= member_mask_of(instruction) != nullptr;
+    if (const Operand* mask = member_mask_of(instruction)) {
+      warp_function = true;
+      partial_mask |= !is_whole_warp(*mask, function);
+    }
     if (!touches_shared(instruction, function)) return;
     shared = true;
     strong_shared |= is_strong(instruction);
@@ -109,6 +112,11 @@ const Operand* member_mask_of(const Instruction& instruction) {
     case Opcode::bar_warp_sync: return instruction.operands.empty() ? nullptr : &instruction.operands.back();
     default: return nullptr;
   }
+}
+
+bool is_whole_warp(const Operand& mask, const Rewriting& function) {
+  const Value members = function.provenance.of(mask);
+  return !members.may_point() && members.constant && static_cast<std::uint32_t>(*members.constant) == ~std::uint32_t{0};
 }
 
 bool is_syncthreads(const Instruction& barrier) {
@@ -172,6 +180,7 @@ Synchronisation synchronisation_of(std::span<const Rewriting> functions) {
   Synchronisation result{.needs_slots = true,
                          .follows_barriers = !features.partial_barrier,
                          .has_warp_functions = features.warp_function,
+                         .has_partial_masks = features.partial_mask,
                          .follows_shared_writes = uses_shared && !features.cluster};
   if (features.partial_barrier) {
     result.unchecked = "races and barriers in kernels that use barriers for part of a block";

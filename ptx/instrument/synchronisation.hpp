@@ -10,7 +10,7 @@ struct Synchronisation {
   bool needs_slots = false;
   bool follows_barriers = false;  // every block barrier is one for the whole block
   bool checks_races = false;
-  bool has_warp_functions = false;
+  bool has_warp_functions = false, has_partial_masks = false;
   bool follows_shared_writes = false;  // only the block's own threads write its shared memory
   std::string unchecked = {};          // as InstrumentedKernel::unchecked
 };
@@ -27,6 +27,8 @@ bool is_syncthreads(const Instruction& barrier);
 
 // Null unless the instruction is a warp function.
 const Operand* member_mask_of(const Instruction& instruction);
+
+bool is_whole_warp(const Operand& mask, const Rewriting& function);
 
 // What a thread can reach from an instruction without passing a barrier.
 struct Stretch {

@@ -44,6 +44,8 @@ void TaintScript::begin(const Instruction& instruction, Statements& statements) 
 void TaintScript::add(Step step) {
   if (!guard_.empty()) step.guard = input(guard_, 1, *statements_);
   step.block = block_;
+  has_marks_ |= step.kind == Step::Kind::stored;
+  has_shuffles_ |= abi::TaintStep{step.kind}.is_shuffle();
   steps_.push_back(step);
 }
 
@@ -61,6 +63,13 @@ void TaintScript::run(Statements& statements) {
   numbers_.clear();
   if (first == steps_.size()) return;
 
+  has_marks_ = false;
+  // A shuffle may bring any lane a taint, so the lanes that are here run its step together.
+  std::string lanes = "0", is_needed = suspect_;
+  if (std::exchange(has_shuffles_, false)) {
+    statements.emit("activemask.b32 {};", lanes = function_.code.new_register("b32"));
+    is_needed = statements.compute("pred", "vote.sync.any.pred", text("{}, {}", suspect_, lanes));
+  }
   Statements rare(function_.code);
   for (Bytes place = offsetof(abi::TaintFrame, inputs); const auto& [copy, bits] : inputs) {
     const std::string word = bits == 1 ? rare.compute("b32", "selp.b32", "1, 0, " + copy) : copy;
@@ -75,18 +84,12 @@ void TaintScript::run(Statements& statements) {
                      {"b64", rare.compute("b64", "mov.u64", table_)},
                      {"b32", text("{}", first + 1)},
                      {"b32", text("{}", steps_.size() + 1)},
-                     {"b32", has_slots_}},
+                     {"b32", has_slots_},
+                     {"b32", lanes}},
                     has_taints));
   rare.emit("cvt.u32.u64 {0}, {2}; mov.b32 {1}, {0};", thread.has_taints, has_slots_, has_taints);
   rare.emit("setp.ne.u64 {}, {}, 0;", suspect_, has_taints);
-  statements.run_if(suspect_, rare);
-}
-
-std::string TaintScript::read_scratch(Statements& statements) {
-  std::string taint = statements.compute("b64", "mov.b64", "0");
-  statements.emit("@{} ld.local.b64 {}, [{}+{}];", suspect_, taint, frame(),
-                  sizeof(abi::TaintFrame) + scratch * sizeof(std::uint64_t));
-  return taint;
+  statements.run_if(is_needed, rare);
 }
 
 std::string TaintScript::finish() {

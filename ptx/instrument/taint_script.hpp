@@ -56,8 +56,8 @@ class TaintScript {
   void run(Statements& statements);
   // The same, unless there is room for the inputs of another instruction.
   void make_room(Statements& statements);
-  // A register with the taint that the last run has left in the scratch slot.
-  std::string read_scratch(Statements& statements);
+  // Whether a step that is yet to be run marks memory as written.
+  [[nodiscard]] bool has_marks() const { return has_marks_; }
 
   // The declaration of the table.
   std::string finish();
@@ -77,6 +77,7 @@ class TaintScript {
   std::vector<Input> inputs_;
   std::map<std::string, std::uint8_t> numbers_;
   std::string guard_;  // a predicate of cuvet's own
+  bool has_marks_ = false, has_shuffles_ = false;
   Index block_ = 0;
   Statements* statements_ = nullptr;
 };

@@ -121,28 +121,23 @@ Step Taints::logic(const Instruction& instruction, Statements& statements) {
   return if_it_matters(b, a, scratch);
 }
 
-// Each lane's taint is needed as soon as any lane has one.
 Step Taints::shuffle(const Instruction& instruction, Statements& statements) {
-  const std::vector<Operand>& operands = instruction.operands;
-  FunctionText& code = function_.code;
-  script_.add(copy_of(of(operands[1])));
-  script_.run(statements);
-
-  const std::string taint = statements.compute("b64", "mov.b64", "0");
-  Statements exchange(code);
-  exchange.skip_rest_with(instruction);
-  exchange.skip_rest(text("@!{} ", exchange.compute("pred", "vote.sync.any.pred",
-                                                    text("{}, {}", script_.suspect(), code.spell(operands[4])))));
-  const std::string low = code.new_register("b32"), high = code.new_register("b32");
-  exchange.emit("mov.b64 {{{}, {}}}, {};", low, high, script_.read_scratch(exchange));
-  for (const std::string& half : {low, high}) {
-    exchange.emit("{} {}, {}, {}, {}, {};", function_.function.module->text(instruction.mnemonic), half, half,
-                  code.spell(operands[2]), code.spell(operands[3]), code.spell(operands[4]));
-  }
-  exchange.emit("mov.b64 {}, {{{}, {}}};", taint, low, high);
-  script_.suspect_if(exchange.compute("pred", "setp.ne.u64", taint + ", 0"), exchange);
-  statements.emit("{}", exchange.finish());
-  return {.kind = Step::Kind::given, .input = script_.input(taint, 64, statements)};
+  using Kind = Step::Kind;
+  const auto value_of = [&](const Operand& operand) {
+    const Value value = function_.provenance.of(operand);
+    return !value.may_point() && value.constant ? text("{}", *value.constant & 0xFFFF) : function_.code.spell(operand);
+  };
+  const std::string lane = statements.integer("and", 32, value_of(instruction.operands[2]), "31");
+  const std::string how =
+      statements.integer("add", 32, lane, statements.integer("shl", 32, value_of(instruction.operands[3]), "8"));
+  Step step{.kind = instruction.has(Modifier::up)     ? Kind::shuffled_up
+                    : instruction.has(Modifier::down) ? Kind::shuffled_down
+                    : instruction.has(Modifier::bfly) ? Kind::shuffled_across
+                                                      : Kind::shuffled_from,
+            .from = {of(instruction.operands[1])},
+            .offset = immediate_of(how).value_or(0)};
+  if (!immediate_of(how)) step.input = script_.input(how, 32, statements), step.size = 4;
+  return step;
 }
 
 Step Taints::result_of(const Instruction& instruction, Statements& statements) {

@@ -71,8 +71,8 @@ std::shared_ptr<Instrumentation::Loaded> Instrumentation::loaded(const Kernel& k
 
 const InstrumentedKernel& Instrumentation::rewritten(Rewritten& source, const Kernel& kernel) {
   std::call_once(source.asked, [&] {
-    InstrumentedKernel code =
-        remote_.ask(message::Instrument{{kernel.image, kernel.architecture, kernel.mangled_name}, options_.thorough});
+    InstrumentedKernel code = remote_.ask(
+        message::Instrument{{kernel.image, kernel.architecture, kernel.mangled_name}, options_.thorough, kernel.slots});
     if (code.ptx.empty() && code.refusal.empty()) code.refusal = "could not be rewritten";
     if (log::tracing && !code.ptx.empty()) log::trace(text("{} with checks:\n{}", kernel.mangled_name, code.ptx));
     source.code = std::make_shared<const InstrumentedKernel>(std::move(code));

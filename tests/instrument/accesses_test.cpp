@@ -173,6 +173,18 @@ TEST_P(Accesses, WhatCannotBeRewrittenIsRefusedWithItsReason) {
   EXPECT_THAT(instrument(program, "absent").refusal, HasSubstr("missing"));
 }
 
+TEST_P(Accesses, ArgumentsLieWhereTheDriverSays) {
+  const std::vector<Slot> slots = {{0, 8}, {16, 8}, {48, 8}};
+  const InstrumentedKernel code = instrument(Program(source()), "gather", false, slots);
+  EXPECT_EQ(code.argument_bytes, 56);
+  std::vector<Bytes> offsets;
+  for (const InstrumentedKernel::Argument& argument : code.arguments) {
+    offsets.push_back(argument.offset);
+    EXPECT_EQ(code.origins.at(argument.tag >> abi::Bounds::origin_shift).offset, argument.offset);
+  }
+  EXPECT_THAT(offsets, testing::UnorderedElementsAre(0, 16, 48));
+}
+
 // The executor reads more than the driver's compiler does.
 bool assembles(const std::string& ptx, const std::string& name, std::string_view flags = "-O0") {
   const std::string path = text("{}/{}.ptx", BINARY_DIR, name);
@@ -208,6 +220,29 @@ TEST(Assembler, AcceptsAnyFileNameAndLineZero) {
   const Program rewritten(ptx);
   const Function& kernel = *rewritten.function("lines");
   EXPECT_EQ(source_frames(kernel, kernel.body().instructions.back()).at(0).file, "caf\303\251 \"a\"\\\n.cu");
+}
+
+// A kernel with many accesses to shared memory calls other functions of support/ than one with few.
+TEST(Assembler, AcceptsSupportInOldPtx) {
+  for (const int rounds : {1, 20}) {
+    std::string exchanges;
+    for (int round = 0; round < rounds; ++round)
+      exchanges +=
+          "st.shared.u32 [tile], %value; bar.sync 0; st.shared.u32 [%at], %value; ld.shared.u32 %value, [tile]; "
+          "bar.sync 0;\n";
+    const Program program(text(R"(.version 7.0
+.target sm_80
+.address_size 64
+.visible .entry old(.param .u64 table) {{
+  .reg .b64 %table, %row; .reg .b32 %value, %at;
+  .shared .align 4 .b8 tile[128];
+  ld.param.u64 %table, [table]; ld.global.u64 %row, [%table]; ld.global.u32 %value, [%row];
+  shfl.sync.bfly.b32 %at, %value, 1, 31, %value;
+  {} st.global.u32 [%row], %value;
+}})",
+                               exchanges));
+    EXPECT_TRUE(assembles(instrument(program, "old", true).ptx_with_at_most(64, true), "old")) << rounds;
+  }
 }
 
 // Such a kernel has launch bounds, inline PTX, and lines that belong to no file.

@@ -212,6 +212,17 @@ KERNEL scans(int* out, const int* in, Word valid) {
   if (threadIdx.x <= valid) out[threadIdx.x] = sum - own;
 }
 
+// Lane 13 alone has an unwritten value, and lane `reader` alone has a result.
+KERNEL shuffles(int* out, const int* written, const int* unwritten, Word how, Word by, Word reader) {
+  int value = (threadIdx.x == 13 ? unwritten : written)[0];
+  if (how == 0) value = __shfl_up_sync(~0U, value, static_cast<unsigned>(by), 16);
+  if (how == 1) value = __shfl_down_sync(~0U, value, 6, 8);
+  if (how == 2) value = __shfl_xor_sync(~0U, value, static_cast<int>(by));
+  if (how == 3) value = __shfl_sync(~0U, value, static_cast<int>(by), 8);
+  out[threadIdx.x] = value;
+  if (threadIdx.x == reader) out[32] = value + 1;
+}
+
 KERNEL reduces(int* out, Word filled) {
   __shared__ int tile[64];
   if (threadIdx.x < filled) tile[threadIdx.x] = 1;

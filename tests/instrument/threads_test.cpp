@@ -127,6 +127,26 @@ TEST_P(Threads, AResultThatIsThrownAwayIsNoUse) {
   }
 }
 
+TEST_P(Threads, ATaintGoesWhereAShuffleTakesItsValue) {
+  Host host(source(), "shuffles", true);
+  const auto out = host.ints(33), written = host.ints(1, 1), unwritten = host.unwritten_ints(1);
+  for (const std::uint64_t how : {0U, 1U, 2U, 3U}) {
+    for (const std::uint64_t reader : {0U, 7U, 8U, 12U, 13U, 15U, 18U}) {
+      const bool is_reported =
+          !host.run(shape(1, 32), {out, written, unwritten, how, how == 0 ? 2U : 5U, reader}).empty();
+      EXPECT_EQ(is_reported, host.download(out, 32).at(reader) == 0) << how << " " << reader;
+    }
+  }
+}
+
+TEST_P(Threads, LanesThatCountOnRunningInStepLeaveEachCheckTogether) {
+  const auto syncs_in = [](const char* kernel) {
+    return contains(instrument(Program(source()), kernel, true).ptx, "bar.warp.sync %cuvet");
+  };
+  EXPECT_TRUE(syncs_in("overwrites"));
+  EXPECT_FALSE(syncs_in("bytes"));
+}
+
 TEST_P(Threads, ATaintPassesThroughSharedMemory) {
   Host host(source(), "reduces", true);
   EXPECT_THAT(host.run(shape(6, 64), {host.ints(1), 64}), IsEmpty());

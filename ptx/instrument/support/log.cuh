@@ -47,15 +47,19 @@ __device__ __forceinline__ void record(const Launch& launch, std::uint32_t check
   atomicExch(&cuvet_stamps[check], 2 * launch.number);
 }
 
-}  // namespace cuvet::abi
-
 // Records a check of --thorough. Record says what the values mean for each kind.
-extern "C" __device__ __noinline__ void cuvet_report(const cuvet::abi::Launch* launch, std::uint32_t check,
-                                                     std::uint64_t address, std::uint32_t other_check,
-                                                     std::uint32_t other_thread) {
-  cuvet::abi::record(*launch, check, [&](volatile cuvet::abi::Record& entry) {
+__device__ __forceinline__ void report(const Launch* launch, std::uint32_t check, std::uint64_t address,
+                                       std::uint32_t other_check, std::uint32_t other_thread) {
+  record(*launch, check, [&](volatile Record& entry) {
     entry.address = address;
     entry.other_check = other_check;
     entry.other_thread = other_thread;
   });
 }
+
+extern "C" __device__ __noinline__ void cuvet_report(const Launch* launch, std::uint32_t check, std::uint64_t address,
+                                                     std::uint32_t other_check, std::uint32_t other_thread) {
+  report(launch, check, address, other_check, other_thread);
+}
+
+}  // namespace cuvet::abi

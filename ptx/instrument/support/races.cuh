@@ -99,7 +99,7 @@ struct Racer {
   }
 };
 
-// These three are called, to keep a kernel with many accesses small.
+// An inlined trace calls these three, which are small, and so save few registers.
 
 extern "C" __device__ __noinline__ std::uint64_t cuvet_race_of_read(unsigned long long* traces, std::uint32_t words,
                                                                     std::uint32_t barrier_time, std::uint64_t mine,
@@ -119,46 +119,71 @@ extern "C" __device__ __noinline__ std::uint64_t cuvet_race_with(std::uint64_t o
 
 enum class Tracing : std::uint8_t { read, write, write_among_reads };
 
-// Traces an aligned access, and returns the new Thread::written. `value` is a hash of what is stored, or any_value for
-// an atomic operation.
-template <Tracing Kind>
+// Traces an aligned access at an offset in shared memory, and returns the new Thread::written.
+template <Tracing Kind, bool IsInlined>
 __device__ __forceinline__ std::uint64_t trace(const Launch* launch, BlockState* block, std::uint32_t words,
-                                               std::uint32_t now, std::uint32_t barrier_time, std::uint64_t written,
-                                               std::uint32_t address, std::uint32_t size, std::uint32_t check,
-                                               std::uint32_t value) {
-  std::uint32_t at = shared_offset(address);
-  if (now >= Thread::end_of_time || at + size > 4 * words) return written;
-  Trace mine{now, thread_index(), check, size < 4 ? ((1U << size) - 1) << at % 4 : 15};
-  if (Kind != Tracing::read) mine.is_atomic = value == any_value, mine.value = value * 0x9E37'79B1 >> 22;
+                                               std::uint32_t barrier_time, std::uint64_t written, std::uint32_t at,
+                                               std::uint32_t size, const Trace& mine) {
+  if (mine.time == Thread::end_of_time || at + size > 4 * words) return written;
 #pragma unroll 1
   for (std::uint32_t done = 0; done < size; done += 4, at += 4) {
     unsigned long long* traces = SharedShadow(block, words).traces + at / 4;
     const std::uint64_t own_bit = std::uint64_t{1} << at / 4 % 64;
+    Racer racer{traces, words, barrier_time, mine};
     std::uint64_t other = 0;
-    if (Kind == Tracing::read) {
-      other = cuvet_race_of_read(traces, words, barrier_time, bits_of(mine), (written & own_bit) != 0);
-    } else if (Kind == Tracing::write_among_reads) {
+    if constexpr (Kind == Tracing::read) {
+      const bool has_written = (written & own_bit) != 0;
+      other = IsInlined ? cuvet_race_of_read(traces, words, barrier_time, bits_of(mine), has_written)
+                        : racer.reads(has_written);
+    } else if constexpr (Kind == Tracing::write_among_reads) {
       written |= own_bit;
-      other = cuvet_race_of_write(traces, words, barrier_time, bits_of(mine));
-    } else if (const std::uint64_t old = exchange(*traces, bits_of(mine)); as_trace(old).time >= barrier_time) {
-      other = cuvet_race_with(old, barrier_time, bits_of(mine));
+      other = IsInlined ? cuvet_race_of_write(traces, words, barrier_time, bits_of(mine)) : racer.writes_among_reads();
+    } else if (const Trace old = racer.replace(0, mine); old.time >= barrier_time) {
+      other = IsInlined ? cuvet_race_with(bits_of(old), barrier_time, bits_of(mine)) : racer.has_written_over(old);
     }
-    if (other != 0)
-      cuvet_report(launch, check, at, static_cast<std::uint32_t>(as_trace(other).check),
-                   static_cast<std::uint32_t>(as_trace(other).thread));
+    if (other == 0) continue;
+    const Trace rival = as_trace(other);
+    (IsInlined ? cuvet_report : report)(launch, static_cast<std::uint32_t>(mine.check), at,
+                                        static_cast<std::uint32_t>(rival.check),
+                                        static_cast<std::uint32_t>(rival.thread));
   }
   return written;
 }
 
-#define CUVET_TRACER(kind)                                                                                          \
-  extern "C" __device__ std::uint64_t cuvet_trace_##kind(                                                           \
-      const Launch* launch, BlockState* block, std::uint32_t words, std::uint32_t now, std::uint32_t barrier_time,  \
-      std::uint64_t written, std::uint32_t address, std::uint32_t size, std::uint32_t check, std::uint32_t value) { \
-    return trace<Tracing::kind>(launch, block, words, now, barrier_time, written, address, size, check, value);     \
+// `value` is a hash of what is stored, or any_value for an atomic operation.
+__device__ __forceinline__ Trace trace_of(Tracing kind, std::uint32_t now, std::uint32_t address, std::uint32_t size,
+                                          std::uint32_t check, std::uint32_t value) {
+  Trace mine{min(now, Thread::end_of_time), thread_index(), check, size < 4 ? ((1U << size) - 1) << address % 4 : 15};
+  if (kind != Tracing::read) mine.is_atomic = value == any_value, mine.value = value * 0x9E37'79B1 >> 22;
+  return mine;
+}
+
+// Each kind has a form that runs fast, and one that is short, for kernels with many accesses. `place` is the access's
+// offset with its size in the high byte.
+#define CUVET_TRACE_PARAMETERS                                                                                 \
+  const Launch *launch, BlockState *block, std::uint32_t words, std::uint32_t now, std::uint32_t barrier_time, \
+      std::uint64_t written, std::uint32_t address, std::uint32_t size, std::uint32_t check, std::uint32_t value
+#define CUVET_TRACERS(kind)                                                                                            \
+  extern "C" __device__ std::uint64_t cuvet_trace_##kind(CUVET_TRACE_PARAMETERS) {                                     \
+    return trace<Tracing::kind, true>(launch, block, words, barrier_time, written, shared_offset(address), size,       \
+                                      trace_of(Tracing::kind, now, address, size, check, value));                      \
+  }                                                                                                                    \
+  extern "C" __device__ __noinline__ std::uint64_t cuvet_whole_trace_of_##kind(                                        \
+      const Launch* launch, BlockState* block, std::uint64_t written, std::uint64_t mine, std::uint32_t barrier_time,  \
+      std::uint32_t place) {                                                                                           \
+    const auto words = block != nullptr ? static_cast<std::uint32_t>(shadow_words(launch->shared_words)) : 0;          \
+    return trace<Tracing::kind, false>(launch, block, words, barrier_time, written, shared_offset(place), place >> 24, \
+                                       as_trace(mine));                                                                \
+  }                                                                                                                    \
+  extern "C" __device__ std::uint64_t cuvet_trace_##kind##_briefly(CUVET_TRACE_PARAMETERS) {                           \
+    return cuvet_whole_trace_of_##kind(launch, block, written,                                                         \
+                                       bits_of(trace_of(Tracing::kind, now, address, size, check, value)),             \
+                                       barrier_time, shared_offset(address) | size << 24);                             \
   }
-CUVET_TRACER(read)
-CUVET_TRACER(write)
-CUVET_TRACER(write_among_reads)
-#undef CUVET_TRACER
+CUVET_TRACERS(read)
+CUVET_TRACERS(write)
+CUVET_TRACERS(write_among_reads)
+#undef CUVET_TRACERS
+#undef CUVET_TRACE_PARAMETERS
 
 }  // namespace cuvet::abi
