@@ -144,11 +144,8 @@ void Checker::on(const event::Destroyed& e, ThreadState&) {
 }
 
 void Checker::on(const event::HostCrashed& e, ThreadState& thread) {
-  const Verdict verdict = rules::device_pointer_on_host(e.address, e.writes, e.stack, state_.evidence);
-  if (!verdict) return;
-  const FindingId known = thread.cublas.explains_crash;
-  state_.settle(known != FindingId::none ? known : state_.reporter.draft(*verdict), thread.cublas.finding,
-                status::success, thread);
+  if (const Verdict verdict = rules::device_pointer_on_host(e.address, e.writes, e.stack, state_.evidence))
+    state_.settle(state_.reporter.draft(*verdict), thread.cublas.finding, status::success, thread);
 }
 
 void Checker::report_leaks(std::optional<Handle> context) {

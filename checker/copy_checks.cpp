@@ -59,7 +59,7 @@ void CopyChecks::judge(const Copy& copy, int result, ThreadState& thread) {
   const rules::FreedUse use = rules::dangling_copy(copy, evidence);
   state_.settle(use, result, thread);
   const Verdict direction = rules::copy_direction(copy, failed, evidence);
-  if (direction) state_.settle(reporter.draft(*direction), result, thread);
+  if (direction) state_.settle(reporter.draft(*direction), thread.cublas.finding, result, thread);
   const Verdict overflow = rules::device_copy_overflow(copy, failed, evidence);
   if (overflow) {
     const FindingId id = reporter.draft(*overflow);

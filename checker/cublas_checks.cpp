@@ -16,14 +16,10 @@ void judge_operands(const cublas::RoutineCall& call, CheckerState& state, Thread
   for (rules::OperandFinding& found : rules::cublas_operands(call, state.evidence)) {
     if (found.finding.rule == Rule::invalid_pointer) state.skipped_work.allow_for_host_values(found.finding);
     const FindingId draft = state.reporter.draft(found.finding);
-    if (found.needs_crash) {
-      thread.cublas.explains_crash = draft;
-      continue;
-    }
     const FindingId id = state.settle(draft, cause_of_operand(found, draft, state), status::success, thread);
     if (found.freed != nullptr) found.freed->finding = id;
     if (found.overrun != nullptr) state.model.memory.contents_of(*found.overrun).overrun = id;
-    state.may_fault.insert(id);
+    if (found.finding.level == Level::error) state.may_fault.insert(id);
     if (state.reporter.reported_level(id) >= state.reporter.reported_level(thread.cublas.finding))
       thread.cublas.finding = id;
   }

@@ -25,9 +25,8 @@ struct ThreadState {
 
   // The call of cuBLAS in progress.
   struct Cublas {
-    std::string_view name;                       // empty if there is none
-    FindingId finding = FindingId::none;         // what goes wrong inside the call follows from this
-    FindingId explains_crash = FindingId::none;  // a draft
+    std::string_view name;                // empty if there is none
+    FindingId finding = FindingId::none;  // what goes wrong inside the call follows from this
   };
 
   Launching launching;

@@ -212,6 +212,7 @@ struct AllocationRefused {
   Handle context{};
   Bytes free = 0, total = 0;                                    // of the context's device; both 0 if unknown
   std::optional<std::vector<GpuProcess>> other_processes = {};  // on that device, if they are known
+  Bytes own_use = 0;                                            // with those: all that this process has there
 };
 // Told before the call: once the driver has freed an address, another thread may be given it.
 struct Freeing {

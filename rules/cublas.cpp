@@ -177,8 +177,13 @@ std::optional<OperandFinding> judge_host_scalar(const Operand& scalar, const Rou
       "the handle is in CUBLAS_POINTER_MODE_HOST: pass a host variable as {}, or call cublasSetPointerMode with "
       "CUBLAS_POINTER_MODE_DEVICE",
       scalar.name);
-  // Some routines, such as dot, copy their result to wherever it lies.
-  return OperandFinding{.finding = std::move(finding), .needs_crash = scalar.is_written};
+  // dot copies its result, and the driver carries out a copy whose direction is wrong. The other routines crash.
+  if (scalar.is_written && call.operand("y") != nullptr) {
+    finding.level = Level::warning;
+    finding.message = text("{} is given device memory for a {} on the host", call.call.name, scalar.name);
+    finding.notes.push_back({"this routine has been seen to work all the same, which cuBLAS does not promise"});
+  }
+  return OperandFinding{std::move(finding)};
 }
 
 std::optional<OperandFinding> judge_operand(const Operand& operand, const RoutineCall& call, const Evidence& evidence) {

@@ -10,7 +10,6 @@ struct OperandFinding {
   Finding finding;
   const Freed* freed = nullptr;         // for dangling-pointer
   const Allocation* overrun = nullptr;  // for buffer-overflow
-  bool needs_crash = false;             // it stands only if the call crashes
 };
 
 // At most one finding for each rule, since one mistake tends to spoil several operands.

@@ -79,7 +79,7 @@ void list_holders(Finding& finding, std::span<const Holder> holders) {
 
 // The device's memory that is in none of the process's allocations. Returns how much other processes may hold.
 Bytes describe_others(Finding& finding, const event::AllocationRefused& request, const Holdings& holdings) {
-  const Bytes used = request.total - std::min(request.free, request.total);
+  const Bytes used = request.other_processes ? request.own_use : request.total - std::min(request.free, request.total);
   const Bytes outside = used - std::min(used, holdings.allocated);
   std::vector<GpuProcess> processes = request.other_processes.value_or(std::vector<GpuProcess>());
   std::ranges::stable_sort(processes, std::greater(), &GpuProcess::memory);
@@ -95,9 +95,9 @@ Bytes describe_others(Finding& finding, const event::AllocationRefused& request,
         "{} held {}: {}{}", processes.size() == 1 ? "another process" : text("{} other processes", processes.size()),
         amount(theirs), join(largest, ", "), processes.size() > max_processes ? ", ..." : ""));
   }
-  if (const Bytes rest = outside - std::min(outside, theirs); rest >= worth_telling) {
+  if (outside >= worth_telling) {
     finding.details.push_back(text("{}CUDA itself (contexts, code, arrays, pools) held {}",
-                                   request.other_processes ? "" : "other processes and ", amount(rest)));
+                                   request.other_processes ? "" : "other processes and ", amount(outside)));
   }
   return request.other_processes ? theirs : outside;
 }

@@ -6,22 +6,27 @@
 namespace cuvet {
 namespace {
 
-// Those on the current device; nothing if they cannot be told from this one.
-std::optional<std::vector<GpuProcess>> other_processes(Remote& remote, bool has_context) {
+// Those on the current device, unless they cannot be told from this one.
+void add_other_processes(event::AllocationRefused& request, Remote& remote) {
+  const bool has_context = request.context != Handle::none;
   // The question takes tens of milliseconds, and some programs run out of memory as a matter of course.
   static std::atomic<int> questions_left = 32;
   CUdevice device = 0;
   int devices = 0;
   std::array<char, 32> bus_id = {};
   DriverFunction<decltype(cuDeviceGetCount)>("cuDeviceGetCount")(&devices);
-  if (questions_left <= 0 || (has_context ? driver().get_device(&device) != CUDA_SUCCESS : devices != 1)) return {};
+  if (questions_left <= 0 || (has_context ? driver().get_device(&device) != CUDA_SUCCESS : devices != 1)) return;
   --questions_left;
   DriverFunction<decltype(cuDeviceGetPCIBusId)>("cuDeviceGetPCIBusId")(bus_id.data(), bus_id.size(), device);
   std::vector<GpuProcess> processes = remote.ask(message::ListGpuProcesses{bus_id.data()});
-  const bool lists_this_one = std::erase_if(processes, [](auto& p) { return std::cmp_equal(p.pid, getpid()); }) != 0;
+  const auto own = std::ranges::find(processes, static_cast<std::uint32_t>(getpid()), &GpuProcess::pid);
   // In a container the driver may go by the host's process ids.
-  if (has_context ? !lists_this_one : processes.empty()) return {};
-  return processes;
+  if (has_context ? own == processes.end() : processes.empty()) return;
+  if (own != processes.end()) {
+    request.own_use = own->memory;
+    processes.erase(own);
+  }
+  request.other_processes = std::move(processes);
 }
 
 }  // namespace
@@ -42,7 +47,7 @@ void Session::allocation_refused(const Call& call, Bytes size, bool is_on_host) 
   event::AllocationRefused request{call, size, is_on_host, driver().current_context()};
   if (const Busy busy; !is_on_host) {
     DriverFunction<decltype(cuMemGetInfo)>("cuMemGetInfo_v2")(&request.free, &request.total);
-    if (!options_.dry_run) request.other_processes = other_processes(remote_, request.context != Handle::none);
+    if (!options_.dry_run) add_other_processes(request, remote_);
   }
   tell(request);
 }

@@ -64,6 +64,11 @@ def test_a_mistake_gives_one_report_at_its_call(cuvet, builder, mode, rule, word
     assert run.status == (128 + signal.SIGSEGV if rule == "device-pointer-on-host" else 66), run
 
 
+def test_a_dot_product_that_works_in_the_wrong_pointer_mode_is_a_warning(cuvet, builder):
+    run = cuvet(builder(MISTAKES, "-g"), "device_dot")
+    assert (run.status, run.stdout, run.rules) == (0, "6\n", ["device-pointer-on-host"]), run
+
+
 @pytest.mark.parametrize("count, rules", [(8, []), (9, ["buffer-overflow"])])
 def test_a_library_that_is_loaded_privately_is_checked(cuvet, builder, count, rules):
     script = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).sum_of_ones(int(sys.argv[2])))"

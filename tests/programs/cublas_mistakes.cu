@@ -29,8 +29,7 @@ static bool leaves_operands_out(cublasHandle_t h) {
          cublasSgeam(h, CUBLAS_OP_T, N, 4, 6, &one, a, 6, &zero, device(1), 4, c, 4) == 0 &&
          cublasSgemm(h, N, N, 4, 0, 600, &one, a, 4, nullptr, 600, &zero, nullptr, 4) == 0 &&
          cublasSgemm(h, N, N, 4, 6, 0, &one, nullptr, 4, nullptr, 1, &one, c, 4) == 0 &&
-         cublasSaxpy(h, 0, &one, host, 1, host, 1) == 0 && cublasSscal(h, 400, &one, a, -1) == 0 &&
-         cublasSdot(h, 1, a, 1, a, 1, c) == 0 && first_of(c) == 1;
+         cublasSaxpy(h, 0, &one, host, 1, host, 1) == 0 && cublasSscal(h, 400, &one, a, -1) == 0 && first_of(c) == 1;
 }
 
 static bool uses_every_kind_of_memory(cublasHandle_t h) {
@@ -72,8 +71,9 @@ int main(int, char** arguments) {
   if (mode == "freed" && cudaFree(x) == 0) cublasSaxpy(h, 6, &one, x, 1, y, 1);     // <- freed
   if (mode == "device_alpha") cublasSaxpy(h, 6, a, x, 1, y, 1);                     // <- device_alpha
   if (mode == "device_result") cublasSnrm2(h, 6, x, 1, y);                          // <- device_result
-  if (mode == "swapped") cublasGetVector(6, 4, host.data(), 1, x, 1);               // <- swapped
-  if (mode == "long_upload") cublasSetVector(24, 4, host.data(), 1, x, 1);          // <- long_upload
+  if (mode == "device_dot") cublasSdot(h, 6, x, 1, x, 1, y);
+  if (mode == "swapped") cublasGetVector(6, 4, host.data(), 1, x, 1);       // <- swapped
+  if (mode == "long_upload") cublasSetVector(24, 4, host.data(), 1, x, 1);  // <- long_upload
   if (mode == "host_alpha" && cublasSetPointerMode(h, CUBLAS_POINTER_MODE_DEVICE) == 0)
     cublasSaxpy(h, 6, host.data(), x, 1, y, 1);  // <- host_alpha
   if (mode == "host_pointers") {

@@ -160,13 +160,16 @@ TEST_F(Cublas, ScalarsLieWhereThePointerModeSays) {
               ElementsAre(HasSubstr("writes host memory through result"), HasSubstr("device-pointer-on-host")));
 }
 
-TEST_F(Cublas, AResultOnTheDeviceIsAMistakeOnlyIfTheHostWritesIt) {
-  const Address sum = floats(1);
+TEST_F(Cublas, AResultOnTheDeviceIsOneReportWhetherItIsCopiedOrCrashes) {
+  const Address sum = floats(1), workspace = floats(1);
+  memset(workspace, 4);
+  inside = [&] { download(sum, workspace, 4); };
   run("cublasSdot", 8, floats(8), 1, floats(8), 1, sum);
-  EXPECT_THAT(written(), IsEmpty());
   inside = [&] { tell(event::HostCrashed{sum, true, StackId{99}}); };
   run("cublasSnrm2", 8, floats(8), 1, sum);
-  EXPECT_THAT(findings(), OneFinding("cublasSnrm2 writes device memory on the host", "cublasSetPointerMode"));
+  EXPECT_THAT(findings(),
+              ElementsAre(AllOf(HasSubstr("warning[device-pointer-on-host]"), HasSubstr("cublasSdot")),
+                          AllOf(HasSubstr("error[device-pointer-on-host]"), HasSubstr("cublasSetPointerMode"))));
 }
 
 TEST_F(Cublas, AcceptsWhatIsNotUsed) {

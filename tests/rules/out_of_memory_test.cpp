@@ -57,7 +57,7 @@ TEST_F(OutOfMemory, BlamesOtherProcesses) {
 TEST_F(OutOfMemory, NamesOtherProcessesWhereTheyAreKnown) {
   const Call call = checked().next_call("cudaMalloc");
   const std::vector<GpuProcess> others = {{70, "", 100 * mib}, {71, "train", 800 * mib}};
-  tell(event::AllocationRefused{call, 100 * mib, false, own_context, 24 * mib, total, others});
+  tell(event::AllocationRefused{call, 100 * mib, false, own_context, 24 * mib, total, others, 100 * mib});
   tell(Failure{call, status::out_of_memory});
   EXPECT_THAT(findings(1),
               OneFinding("2 other processes held 900.00 MiB: 800.00 MiB in train (pid 71), 100.00 MiB in (pid 70)",
