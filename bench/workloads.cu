@@ -19,6 +19,14 @@ __global__ void add(float* out, const float* a, const float* b, int n) {
   if (threadIdx.x < n) out[threadIdx.x] = a[threadIdx.x] + b[threadIdx.x];
 }
 
+__global__ void reverse(float** table) {
+  __shared__ float tile[256];
+  float* values = *table + 256 * blockIdx.x;
+  tile[threadIdx.x] = values[threadIdx.x];
+  __syncthreads();
+  values[threadIdx.x] = tile[255 - threadIdx.x];
+}
+
 float* zeroed(size_t bytes) {
   float* buffer = nullptr;
   check(cudaMalloc(&buffer, bytes));
@@ -89,6 +97,30 @@ void copies(int count, size_t bytes) {
   });
 }
 
+// One operation allocates a buffer, uses it in a launch and a download, and frees it.
+void scratch_buffers(int count) {
+  const float* kept = zeroed(128);
+  time(count, [&] {
+    float *scratch = nullptr, seen = 0;
+    check(cudaMalloc(&scratch, 128));
+    add<<<1, 32>>>(scratch, kept, kept, 32);
+    check(cudaMemcpy(&seen, scratch, sizeof seen, cudaMemcpyDeviceToHost));
+    check(cudaFree(scratch));
+  });
+}
+
+// Prints the megabytes in use on the device after a launch that fills it, with shared memory and a loaded pointer.
+void device_memory(int blocks) {
+  float* values = zeroed(sizeof(float) * 256 * blocks);
+  float** table = reinterpret_cast<float**>(zeroed(sizeof values));
+  check(cudaMemcpy(table, &values, sizeof values, cudaMemcpyHostToDevice));
+  reverse<<<blocks, 256>>>(table);
+  check(cudaDeviceSynchronize());
+  size_t unused = 0, total = 0;
+  check(cudaMemGetInfo(&unused, &total));
+  std::printf("%g\n", (total - unused) / 1e6);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -106,8 +138,12 @@ int main(int argc, char** argv) {
     copies(count, 256);
   } else if (name == "large-copies") {
     copies(count, size_t{256} << 20);
+  } else if (name == "scratch-buffers") {
+    scratch_buffers(count);
+  } else if (name == "device-memory") {
+    device_memory(count);
   } else {
-    std::fprintf(stderr, "usage: workloads launches|threads|among-few|among-many|small-copies|large-copies COUNT\n");
+    std::fprintf(stderr, "usage: workloads NAME COUNT, where bench/run lists the names\n");
     return 2;
   }
 }
