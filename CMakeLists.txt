@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(cuvet VERSION 0.1.0 DESCRIPTION "A validation layer for CUDA" LANGUAGES C CXX ASM)
+project(cuvet VERSION 0.2.0 DESCRIPTION "A validation layer for CUDA" LANGUAGES C CXX ASM)
 
 option(CUVET_TESTS "Build the tests" OFF)
 option(CUVET_WERROR "Treat compiler warnings as errors" OFF)
