@@ -45,14 +45,9 @@ std::string FunctionText::local_array(std::string_view name, Bytes size) {
   return invariant("b64", "mov.u64", std::string(name));
 }
 
-std::string FunctionText::together(const std::string& statements) {
-  if (!keeps_warps_together_ || !has_branch(statements)) return statements;
-  return text("activemask.b32 {0};\n{1}bar.warp.sync {0};\n", new_register("b32"), statements);
-}
-
 void FunctionText::before(Index instruction, const std::string& statements) {
   if (has_branch(statements)) branches_.insert(instruction);
-  insert(body_.instructions[instruction].span.begin, together(statements));
+  insert(body_.instructions[instruction].span.begin, statements);
 }
 
 void FunctionText::after(Index instruction, const std::string& statements) {
@@ -65,7 +60,7 @@ void FunctionText::after(Index instruction, const std::string& statements) {
   };
   while (reads_result(instruction) && reads_result(instruction + 1)) ++instruction;
   if (has_branch(statements)) branches_.insert(instruction + 1);
-  edits_.push_back({{all[instruction].span.end, all[instruction].span.end}, "\n" + together(statements), true});
+  edits_.push_back({{all[instruction].span.end, all[instruction].span.end}, "\n" + statements, true});
 }
 
 void FunctionText::add_parameter(const std::string& declaration) {

@@ -21,12 +21,8 @@ class FunctionText {
   // A register with the address of an array in local memory, which is as large as the largest request for its name.
   std::string local_array(std::string_view name, Bytes size);
 
-  // Has the lanes of a warp that come to added statements together also leave them together. Old code counts on a
-  // warp's running in step, which a branch that waits for memory would end.
-  void keep_warps_together() { keeps_warps_together_ = true; }
-
   // Statements are put in the order given.
-  void at_start(const std::string& statements) { start_ += together(statements); }
+  void at_start(const std::string& statements) { start_ += statements; }
   void before(Index instruction, const std::string& statements);
   void after(Index instruction, const std::string& statements);
   void replace(Span span, std::string with) { edits_.push_back({span, std::move(with)}); }
@@ -53,7 +49,6 @@ class FunctionText {
     bool ends_instruction = false;  // it precedes what is put before the next one, which may start in the same place
   };
 
-  std::string together(const std::string& statements);
   void hoist_arrays();
 
   const Function& function_;
@@ -63,7 +58,6 @@ class FunctionText {
   std::map<std::string_view, Bytes> local_sizes_;
   std::map<std::string, std::string> invariants_;
   std::set<Index> branches_;  // the instructions that they come before
-  bool keeps_warps_together_ = false;
   unsigned names_ = 0;
 };
 

@@ -116,13 +116,6 @@ void leave_room_for_limit(Rewriting& rewriting) {
   rewriting.code.insert(kernel.body_span.begin, std::string(InstrumentedKernel::register_limit));
 }
 
-bool may_count_on_lockstep(std::span<const Rewriting> functions, const Phases& phases) {
-  const auto is_volatile = [](const Instruction& i) { return i.opcode == Opcode::st && i.has(Modifier::volatile_); };
-  return mixes_reads_and_writes(functions, phases) || std::ranges::any_of(functions, [&](const Rewriting& function) {
-           return std::ranges::any_of(function.body.instructions, is_volatile);
-         });
-}
-
 abi::SlotUse slot_use_of(std::span<const Rewriting> functions, const Synchronisation& synchronisation,
                          const Phases& phases) {
   if (!synchronisation.checks_races)
@@ -146,9 +139,6 @@ InstrumentedKernel rewrite(const Program& program, const Function& kernel, bool 
 
   std::optional<Phases> phases;
   if (thorough) phases.emplace(functions);
-  if (phases && may_count_on_lockstep(functions, *phases)) {
-    for (Rewriting& function : functions) function.code.keep_warps_together();
-  }
   if (synchronisation.needs_slots) begin_block(functions.back(), slot_use_of(functions, synchronisation, *phases));
 
   std::string code, tables;

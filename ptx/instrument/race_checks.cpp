@@ -64,9 +64,9 @@ bool mixes_reads_and_writes(std::span<const Rewriting> functions, const Phases& 
 }
 
 void check_races(Rewriting& function, ModuleVariables& variables, const Phases& phases) {
-  // Many traces in their fast form would take minutes to compile.
-  constexpr std::size_t most_fast_ones = 48;
-  const std::string_view form = tracers_in(function, phases).size() <= most_fast_ones ? "" : "_briefly";
+  // Many writes that are traced in place would take minutes to compile.
+  constexpr std::size_t most_in_place = 48;
+  const bool are_few = tracers_in(function, phases).size() <= most_in_place;
   const ValueOf value_of = [&](const Operand& operand) { return function.code.spell(operand); };
   for (Index index = 0; index < function.body.instructions.size(); ++index) {
     const Instruction& instruction = function.body.instructions[index];
@@ -94,7 +94,8 @@ void check_races(Rewriting& function, ModuleVariables& variables, const Phases& 
                                                       {"b32", text("{}", access.size)},
                                                       {"b32", check},
                                                       {"b32", value}};
-      statements.emit("{}", inlined(text("{}{}", tracer, form), arguments, {{"b64", thread.written}}));
+      statements.emit("{}", inlined(are_few && tracer == "cuvet_trace_write" ? "cuvet_trace_write_in_place" : tracer,
+                                    arguments, {{"b64", thread.written}}));
       function.code.before(index, statements.finish());
     }
   }

@@ -139,14 +139,6 @@ TEST_P(Threads, ATaintGoesWhereAShuffleTakesItsValue) {
   }
 }
 
-TEST_P(Threads, LanesThatCountOnRunningInStepLeaveEachCheckTogether) {
-  const auto syncs_in = [](const char* kernel) {
-    return contains(instrument(Program(source()), kernel, true).ptx, "bar.warp.sync %cuvet");
-  };
-  EXPECT_TRUE(syncs_in("overwrites"));
-  EXPECT_FALSE(syncs_in("bytes"));
-}
-
 TEST_P(Threads, ATaintPassesThroughSharedMemory) {
   Host host(source(), "reduces", true);
   EXPECT_THAT(host.run(shape(6, 64), {host.ints(1), 64}), IsEmpty());

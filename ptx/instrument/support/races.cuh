@@ -99,54 +99,37 @@ struct Racer {
   }
 };
 
-// An inlined trace calls these three, which are small, and so save few registers.
-
-extern "C" __device__ __noinline__ std::uint64_t cuvet_race_of_read(unsigned long long* traces, std::uint32_t words,
-                                                                    std::uint32_t barrier_time, std::uint64_t mine,
-                                                                    std::uint32_t has_written) {
-  return Racer{traces, words, barrier_time, as_trace(mine)}.reads(has_written != 0);
-}
-
-extern "C" __device__ __noinline__ std::uint64_t cuvet_race_of_write(unsigned long long* traces, std::uint32_t words,
-                                                                     std::uint32_t barrier_time, std::uint64_t mine) {
-  return Racer{traces, words, barrier_time, as_trace(mine)}.writes_among_reads();
-}
-
-extern "C" __device__ __noinline__ std::uint64_t cuvet_race_with(std::uint64_t old, std::uint32_t barrier_time,
-                                                                 std::uint64_t mine) {
-  return Racer{nullptr, 0, barrier_time, as_trace(mine)}.has_written_over(as_trace(old));
-}
-
 enum class Tracing : std::uint8_t { read, write, write_among_reads };
 
-// Traces an aligned access at an offset in shared memory, and returns the new Thread::written.
-template <Tracing Kind, bool IsInlined>
-__device__ __forceinline__ std::uint64_t trace(const Launch* launch, BlockState* block, std::uint32_t words,
-                                               std::uint32_t barrier_time, std::uint64_t written, std::uint32_t at,
-                                               std::uint32_t size, const Trace& mine) {
-  if (mine.time == Thread::end_of_time || at + size > 4 * words) return written;
+// Old code counts on a warp's running in step, and a lane that waits, or that makes a call alone, may fall behind. So a
+// race with a read is recorded within the call that all lanes make, and no lane waits for the record.
+__device__ __forceinline__ void report_race(const Launch* launch, const Trace& mine, std::uint32_t at,
+                                            std::uint64_t other) {
+  const Trace rival = as_trace(other);
+  report<false>(launch, static_cast<std::uint32_t>(mine.check), at, static_cast<std::uint32_t>(rival.check),
+                static_cast<std::uint32_t>(rival.thread));
+}
+
+// Traces an aligned access, and returns the new Thread::written. `place` is its offset, with its size in the high byte.
+template <Tracing Kind>
+__device__ __forceinline__ std::uint64_t trace(const Launch* launch, BlockState* block, std::uint64_t written,
+                                               const Trace& mine, std::uint32_t barrier_time, std::uint32_t place) {
+  const auto words = block != nullptr ? static_cast<std::uint32_t>(shadow_words(launch->shared_words)) : 0;
+  const std::uint32_t begin = shared_offset(place), end = begin + (place >> 24);
+  if (mine.time == Thread::end_of_time || end > 4 * words) return written;
+  std::uint64_t other = 0;
+  std::uint32_t where = 0;
 #pragma unroll 1
-  for (std::uint32_t done = 0; done < size; done += 4, at += 4) {
-    unsigned long long* traces = SharedShadow(block, words).traces + at / 4;
+  for (std::uint32_t at = begin; at < end; at += 4) {
+    Racer racer{SharedShadow(block, words).traces + at / 4, words, barrier_time, mine};
     const std::uint64_t own_bit = std::uint64_t{1} << at / 4 % 64;
-    Racer racer{traces, words, barrier_time, mine};
-    std::uint64_t other = 0;
-    if constexpr (Kind == Tracing::read) {
-      const bool has_written = (written & own_bit) != 0;
-      other = IsInlined ? cuvet_race_of_read(traces, words, barrier_time, bits_of(mine), has_written)
-                        : racer.reads(has_written);
-    } else if constexpr (Kind == Tracing::write_among_reads) {
-      written |= own_bit;
-      other = IsInlined ? cuvet_race_of_write(traces, words, barrier_time, bits_of(mine)) : racer.writes_among_reads();
-    } else if (const Trace old = racer.replace(0, mine); old.time >= barrier_time) {
-      other = IsInlined ? cuvet_race_with(bits_of(old), barrier_time, bits_of(mine)) : racer.has_written_over(old);
-    }
-    if (other == 0) continue;
-    const Trace rival = as_trace(other);
-    (IsInlined ? cuvet_report : report)(launch, static_cast<std::uint32_t>(mine.check), at,
-                                        static_cast<std::uint32_t>(rival.check),
-                                        static_cast<std::uint32_t>(rival.thread));
+    if (Kind == Tracing::write_among_reads) written |= own_bit;
+    const std::uint64_t found = Kind == Tracing::read    ? racer.reads((written & own_bit) != 0)
+                                : Kind == Tracing::write ? racer.has_written_over(racer.replace(0, mine))
+                                                         : racer.writes_among_reads();
+    if (other == 0) other = found, where = at;
   }
+  if (other != 0) report_race(launch, mine, where, other);
   return written;
 }
 
@@ -158,32 +141,44 @@ __device__ __forceinline__ Trace trace_of(Tracing kind, std::uint32_t now, std::
   return mine;
 }
 
-// Each kind has a form that runs fast, and one that is short, for kernels with many accesses. `place` is the access's
-// offset with its size in the high byte.
+// A kernel inlines cuvet_trace_KIND, which only packs the arguments of a call.
 #define CUVET_TRACE_PARAMETERS                                                                                 \
   const Launch *launch, BlockState *block, std::uint32_t words, std::uint32_t now, std::uint32_t barrier_time, \
       std::uint64_t written, std::uint32_t address, std::uint32_t size, std::uint32_t check, std::uint32_t value
-#define CUVET_TRACERS(kind)                                                                                            \
-  extern "C" __device__ std::uint64_t cuvet_trace_##kind(CUVET_TRACE_PARAMETERS) {                                     \
-    return trace<Tracing::kind, true>(launch, block, words, barrier_time, written, shared_offset(address), size,       \
-                                      trace_of(Tracing::kind, now, address, size, check, value));                      \
-  }                                                                                                                    \
-  extern "C" __device__ __noinline__ std::uint64_t cuvet_whole_trace_of_##kind(                                        \
-      const Launch* launch, BlockState* block, std::uint64_t written, std::uint64_t mine, std::uint32_t barrier_time,  \
-      std::uint32_t place) {                                                                                           \
-    const auto words = block != nullptr ? static_cast<std::uint32_t>(shadow_words(launch->shared_words)) : 0;          \
-    return trace<Tracing::kind, false>(launch, block, words, barrier_time, written, shared_offset(place), place >> 24, \
-                                       as_trace(mine));                                                                \
-  }                                                                                                                    \
-  extern "C" __device__ std::uint64_t cuvet_trace_##kind##_briefly(CUVET_TRACE_PARAMETERS) {                           \
-    return cuvet_whole_trace_of_##kind(launch, block, written,                                                         \
-                                       bits_of(trace_of(Tracing::kind, now, address, size, check, value)),             \
-                                       barrier_time, shared_offset(address) | size << 24);                             \
+#define CUVET_TRACER(kind)                                                                                            \
+  extern "C" __device__ __noinline__ std::uint64_t cuvet_whole_trace_of_##kind(                                       \
+      const Launch* launch, BlockState* block, std::uint64_t written, std::uint64_t mine, std::uint32_t barrier_time, \
+      std::uint32_t place) {                                                                                          \
+    return trace<Tracing::kind>(launch, block, written, as_trace(mine), barrier_time, place);                         \
+  }                                                                                                                   \
+  extern "C" __device__ std::uint64_t cuvet_trace_##kind(CUVET_TRACE_PARAMETERS) {                                    \
+    return cuvet_whole_trace_of_##kind(launch, block, written,                                                        \
+                                       bits_of(trace_of(Tracing::kind, now, address, size, check, value)),            \
+                                       barrier_time, shared_offset(address) | size << 24);                            \
   }
-CUVET_TRACERS(read)
-CUVET_TRACERS(write)
-CUVET_TRACERS(write_among_reads)
-#undef CUVET_TRACERS
+CUVET_TRACER(read)
+CUVET_TRACER(write)
+CUVET_TRACER(write_among_reads)
+#undef CUVET_TRACER
+
+extern "C" __device__ __noinline__ void cuvet_judge_write(const Launch* launch, std::uint64_t mine, std::uint64_t old,
+                                                          std::uint32_t barrier_time, std::uint32_t at) {
+  const std::uint64_t other = Racer{nullptr, 0, barrier_time, as_trace(mine)}.has_written_over(as_trace(old));
+  if (other != 0) report_race(launch, as_trace(mine), at, other);
+}
+
+// The same as cuvet_trace_write, and faster, since it calls only if the word has been written since the barrier.
+extern "C" __device__ std::uint64_t cuvet_trace_write_in_place(CUVET_TRACE_PARAMETERS) {
+  const Trace mine = trace_of(Tracing::write, now, address, size, check, value);
+  std::uint32_t at = shared_offset(address);
+  if (mine.time == Thread::end_of_time || at + size > 4 * words) return written;
+#pragma unroll 1
+  for (std::uint32_t done = 0; done < size; done += 4, at += 4) {
+    const std::uint64_t old = exchange(SharedShadow(block, words).traces[at / 4], bits_of(mine));
+    if (as_trace(old).time >= barrier_time) cuvet_judge_write(launch, bits_of(mine), old, barrier_time, at);
+  }
+  return written;
+}
 #undef CUVET_TRACE_PARAMETERS
 
 }  // namespace cuvet::abi
