@@ -34,6 +34,8 @@ class Markers {
     std::uint64_t launch, copy;
   };
   struct Place {
+    Place(const Stream& of, const Slot* at, Address at_on_device) : stream(of), slot(at), on_device(at_on_device) {}
+
     const Stream stream;
     const Slot* const slot;
     const Address on_device;
