@@ -38,9 +38,9 @@ struct Allocation {
   Address host_symbol{};  // the host variable that stands for a symbol
   Moment born = 0;
   mutable std::shared_ptr<Contents> contents = {};  // null until something is known
-  Framework framework = Framework::none;  // whose tensor it is, or whose pool carves tensors out of it
-  bool is_carved = false;  // into tensors
-  bool is_for_graph = false;  // a tensor whose memory stays with a graph when it is freed
+  Framework framework = Framework::none;            // whose tensor it is, or whose pool carves tensors out of it
+  bool is_carved = false;                           // into tensors
+  bool is_for_graph = false;                        // a tensor whose memory stays with a graph when it is freed
 
   [[nodiscard]] Address end() const { return start + size; }
   [[nodiscard]] bool holds(Address address) const { return address - start < size; }
