@@ -191,7 +191,9 @@ InstrumentedKernel instrument(const Program& program, std::string_view kernel, b
   std::vector<Slot> layout = function->slots();
   if (std::ranges::equal(layout, slots, {}, &Slot::size, &Slot::size)) layout.assign(slots.begin(), slots.end());
   InstrumentedKernel result = rewrite(program, *function, thorough, layout);
-  if (!thorough || result.checks.size() <= abi::most_thorough_checks) return result;
+  // Compiling 5 MB takes some 20 seconds. 12 MB take many minutes and gigabytes, while the launch waits.
+  constexpr std::size_t most_text = std::size_t{6} << 20;
+  if (!thorough || (result.checks.size() <= abi::most_thorough_checks && result.ptx.size() <= most_text)) return result;
   result = rewrite(program, *function, false, layout);
   result.unchecked = "races, barriers and uninitialised reads in kernels with too many accesses";
   return result;

@@ -145,6 +145,23 @@ TEST_P(Threads, ATaintPassesThroughSharedMemory) {
   EXPECT_THAT(host.run(shape(6, 64), {host.ints(1), 63}), testing::ElementsAre(IsAt(CheckKind::unwritten, "reduces")));
 }
 
+TEST(LargeKernels, KeepTheDefaultChecksAndSayWhatTheyLose) {
+  const auto with_accesses = [](int count) {
+    std::string ptx =
+        ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() {\n"
+        ".shared .align 4 .b8 tile[256]; .reg .b32 start, at, value; mov.u32 start, tile; mov.u32 value, %tid.x;\n";
+    for (int i = 0; i < count; ++i)
+      ptx += "mad.lo.u32 at, value, 4, start; ld.shared.u32 value, [at]; st.shared.u32 [at+4], value;\n";
+    return instrument(Program(ptx + "ret; }\n"), "k", true);
+  };
+  EXPECT_EQ(with_accesses(10).unchecked, "");
+  const InstrumentedKernel large = with_accesses(1200);
+  EXPECT_THAT(large.unchecked, testing::HasSubstr("too many accesses"));
+  EXPECT_FALSE(large.marks_global_writes);
+  EXPECT_THAT(large.checks, testing::AllOf(testing::SizeIs(testing::Ge(1200)),
+                                           testing::Each(testing::Field(&AccessCheck::kind, CheckKind::access))));
+}
+
 TEST(Library, CubsSortsAreQuietOnAPartialTile) {
   Host host(read_file(BINARY_DIR "/library.ptx"), "sorts", true);
   std::vector<int> keys(150);
