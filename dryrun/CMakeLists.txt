@@ -13,8 +13,5 @@ target_link_options(stand_in PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,nod
 set_target_properties(stand_in PROPERTIES OUTPUT_NAME cuvet-stand-in
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cuvet)
 
-# Its many small files share large headers, so compiling several as one takes a third of the time.
-set_target_properties(stand_in PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
-
 add_library(empty_driver SHARED empty_driver.c)
 set_target_properties(empty_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)

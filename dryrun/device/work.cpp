@@ -202,7 +202,7 @@ TaskPtr submit(CUstream_st& stream, Work work) {
   // The stream's order is fixed before the work may run, because a copy that runs at once lets go of the lock.
   CUcontext context = stream.context;
   const Tasks after = stream.dependencies();
-  const auto end = std::make_shared<Task>(Task{.context = context, .unfinished_dependencies = 1});
+  auto end = std::make_shared<Task>(Task{.context = context, .unfinished_dependencies = 1});
   stream.append(end);
   precede(std::visit(Planner{context, after}, work), end);
   settle(end);

@@ -82,7 +82,7 @@ void api_version(CUcontext handle, unsigned* version) {
 void set_limit(CUlimit limit, std::size_t value) {
   // The heap's size is fixed once a kernel has used it.
   require(limit < CU_LIMIT_MAX && (limit != CU_LIMIT_MALLOC_HEAP_SIZE || !context().kernel_heap));
-  require(limit != CU_LIMIT_STACK_SIZE || value <= 512 * 1024);
+  require(limit != CU_LIMIT_STACK_SIZE || value <= std::size_t{512} * 1024);
   context().limits[limit] = value;
 }
 
