@@ -5,14 +5,6 @@
 namespace cuvet {
 namespace {
 
-Launch launch_of(const GraphKernel& node, const GraphLaunch& graph) {
-  Launch launch{
-      {graph.call.name, graph.call.api, node.recorded.stack}, node.kernel.get(), node.configuration, graph.stream};
-  if (!node.device_updatable) launch.arguments = node.arguments;
-  launch.ticket = node.ticket;
-  return launch;
-}
-
 Gap unjudged_launches(const LaunchSite& site, bool has_arguments, const KernelFacts& facts) {
   const std::string where = shorten(facts.signature.name);
   if (!facts.refusal.empty())
@@ -88,8 +80,8 @@ PastLaunch& LaunchChecks::record(LaunchSite& site, const Launch& launch, Judgeme
     }
   }
   // Where kernels are instrumented, the session tells why one that has PTX was not.
-  const bool has_ptx = site.has_code || !launch.kernel->facts->refusal.empty();
-  if (!is_instrumented && (!is_judged || !site.has_code) && (state_.options.light || !has_ptx)) {
+  if (!is_instrumented && (!is_judged || !site.has_code) &&
+      (state_.options.light || !launch.kernel->facts->has_ptx())) {
     const bool has_arguments = launch.arguments.size() == launch.kernel->parameter_bytes();
     if (site.gap != GapId::none) {
       reporter.count(site.gap);

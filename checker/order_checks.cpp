@@ -60,9 +60,7 @@ void OrderChecks::before(const GraphLaunch& graph, ThreadState& thread) {
   for (const GraphKernel& kernel : contents.kernels) {
     if (!kernel.enabled) continue;
     node.recorded = kernel.recorded.stack;
-    Launch launch{{{}, graph.call.api, node.recorded}, kernel.kernel.get(), kernel.configuration, graph.stream};
-    if (!kernel.device_updatable) launch.arguments = kernel.arguments;
-    nodes.emplace_back(work_of(node, launch)).node = kernel.node;
+    nodes.emplace_back(work_of(node, launch_of(kernel, graph))).node = kernel.node;
   }
   node.kind = Operation::Kind::copy;
   for (const GraphCopy& copy : contents.copies) {

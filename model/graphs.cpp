@@ -57,6 +57,14 @@ std::vector<std::size_t> every_position(const auto& entries) {
 
 }  // namespace
 
+Launch launch_of(const GraphKernel& node, const GraphLaunch& graph) {
+  Launch launch{
+      {graph.call.name, graph.call.api, node.recorded.stack}, node.kernel.get(), node.configuration, graph.stream};
+  if (!node.device_updatable) launch.arguments = node.arguments;
+  launch.ticket = node.ticket;
+  return launch;
+}
+
 void Graphs::remember(std::size_t key, Recording recording) {
   constexpr std::size_t max_recordings = 100'000;
   if (recordings_.size() >= max_recordings) recordings_.clear();

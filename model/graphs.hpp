@@ -8,6 +8,9 @@
 
 namespace cuvet {
 
+// The launch that a node makes when its graph is launched. It borrows the node's kernel and arguments.
+Launch launch_of(const GraphKernel& node, const GraphLaunch& graph);
+
 class Graphs {
  public:
   // A launch or a copy was captured, or given to a node. Nodes are cloned, nested and edited in many ways, so a

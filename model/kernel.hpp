@@ -16,6 +16,7 @@ struct KernelFacts {
   std::optional<Flow> flow;  // nothing without PTX
   std::string refusal = {};  // why there is no flow although there is PTX: "it calls a function through a pointer"
 
+  [[nodiscard]] bool has_ptx() const { return flow || !refusal.empty(); }
   void serialize(auto& archive) { archive(signature, flow, refusal); }
 };
 

@@ -1,30 +1,10 @@
 #include "session/host/local_watch.hpp"
 
-#include <pthread.h>
-
 #include "session/host/loaded_files.hpp"
 #include "session/host/spare_stack.hpp"
 
 namespace cuvet {
 namespace {
-
-struct StackRange {
-  Address lowest{};
-  Bytes size = 0;
-
-  [[nodiscard]] bool holds(Address address) const { return address - lowest < size; }
-};
-
-StackRange own_stack() {
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local StackRange range;
-  if (pthread_attr_t attributes; range.size == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    void* lowest = nullptr;
-    pthread_attr_getstack(&attributes, &lowest, &range.size);
-    pthread_attr_destroy(&attributes);
-    range.lowest = address_of(lowest);
-  }
-  return range;
-}
 
 // One call of a function: where its return address lies, and what that is.
 struct Activation {

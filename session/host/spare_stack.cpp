@@ -36,8 +36,7 @@ constexpr Bytes room_needed = Bytes{128} << 10, spare_size = Bytes{1} << 20, gua
 
 struct ThreadStack {
   bool is_measured = false;
-  Address lowest{};
-  Bytes size = 0;
+  StackRange own;
   char* spare = nullptr;
   const void* outermost_frame = nullptr;
 };
@@ -48,9 +47,9 @@ void measure(ThreadStack& stack) {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;
   void* lowest = nullptr;
-  pthread_attr_getstack(&attributes, &lowest, &stack.size);
+  pthread_attr_getstack(&attributes, &lowest, &stack.own.size);
   pthread_attr_destroy(&attributes);
-  stack.lowest = address_of(lowest);
+  stack.own.lowest = address_of(lowest);
 }
 
 // Null if there is no memory for one. It is unmapped when the thread ends.
@@ -74,8 +73,8 @@ char* make_spare() {
 // The top of the spare stack; null to stay on the one that holds `frame`.
 void* stack_for(ThreadStack& stack, const void* frame) {
   const auto has_room = [&] {
-    const Bytes room = address_of(frame) - stack.lowest;  // over the size on a coroutine's stack
-    return room >= room_needed && room < stack.size;
+    const Bytes room = address_of(frame) - stack.own.lowest;  // over the size on a coroutine's stack
+    return room >= room_needed && room < stack.own.size;
   };
   if (has_room()) return nullptr;
   const int saved = errno;
@@ -86,6 +85,11 @@ void* stack_for(ThreadStack& stack, const void* frame) {
 }
 
 }  // namespace
+
+StackRange own_stack() {
+  if (thread_stack.own.size == 0) measure(thread_stack);
+  return thread_stack.own;
+}
 
 void call_with_room(const void* frame, void (*work)(void*), void* argument) {
   ThreadStack& stack = thread_stack;

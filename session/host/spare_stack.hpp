@@ -5,6 +5,16 @@
 
 namespace cuvet {
 
+struct StackRange {
+  Address lowest{};
+  Bytes size = 0;
+
+  [[nodiscard]] bool holds(Address address) const { return address - lowest < size; }
+};
+
+// The stack that this thread was started on; empty if that cannot be found out.
+StackRange own_stack();
+
 // Calls `work(argument)`, on a spare stack unless the thread's own is known to have room. `frame` is the place of the
 // return address of the hook that calls this. `work` must not throw. It keeps errno.
 void call_with_room(const void* frame, void (*work)(void*), void* argument);

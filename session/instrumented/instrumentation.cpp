@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "common/log.hpp"
+#include "model/pointer_arguments.hpp"
 #include "session/device/arguments.hpp"
 
 namespace cuvet {
@@ -14,8 +15,6 @@ void store_at(Blob& bytes, Bytes place, const T& value) {
   std::memcpy(bytes.data() + place, &value, sizeof value);
 }
 
-bool has_ptx(const Kernel& kernel) { return kernel.facts && (kernel.facts->flow || !kernel.facts->refusal.empty()); }
-
 std::string display_name(const Kernel& kernel) {
   return kernel.facts && !kernel.facts->signature.name.empty() ? kernel.facts->signature.name : kernel.mangled_name;
 }
@@ -23,7 +22,7 @@ std::string display_name(const Kernel& kernel) {
 std::vector<Address> pointers_of(const InstrumentedKernel& code, const Launch& launch) {
   std::vector<Address> pointers(code.arguments.size());
   for (std::size_t index = 0; index < pointers.size(); ++index) {
-    std::memcpy(&pointers[index], launch.arguments.data() + code.arguments[index].offset, sizeof(Address));
+    pointers[index] = word_at(launch.arguments, code.arguments[index].offset);
   }
   return pointers;
 }
@@ -202,7 +201,7 @@ void Instrumentation::set_obstacle(const Kernel& kernel, Handle context, Obstacl
 
 void Instrumentation::count_gaps(const Kernel& kernel, abi::Ticket ticket) {
   // The checker counts the launches of a kernel without PTX, in every mode.
-  if (ticket != 0 ? !options_.thorough : !has_ptx(kernel)) return;
+  if (ticket != 0 ? !options_.thorough : !kernel.facts || !kernel.facts->has_ptx()) return;
   const std::lock_guard lock(mutex_);
   const auto found = by_kernel_.find(&kernel);
   if (found == by_kernel_.end()) return;  // its module has been unloaded
