@@ -34,7 +34,7 @@ FlagWaits::Newest FlagWaits::unordered(Newest& newest, const Stream& stream, Poi
     if (other != stream) points.push_back(its_point);
   }
   if (points.empty()) return {};
-  const std::set<PointId> beside = timeline_.not_before(points, point, Timeline::InDoubt::unordered);
+  const std::set<PointId> beside = timeline_.not_before(points, point).value_or(std::set(points.begin(), points.end()));
   Newest result = newest;
   std::erase_if(result, [&](const auto& entry) { return !beside.contains(entry.second); });
   return result;

@@ -4,7 +4,6 @@ namespace cuvet {
 namespace {
 
 constexpr std::size_t most_uses = 32, most_kernels = 4096;
-constexpr unsigned most_changes_judged = 8;
 constexpr Bytes largest_polled_word = 8;
 
 bool lies_on_host(const Side& side, const Memory& memory) {
@@ -74,8 +73,8 @@ void OrderChecks::before(const GraphLaunch& graph, ThreadState& thread) {
   for (const NodeWork& work : nodes) signals |= add(work, thread);
   if (signals) timeline.stream_signals(graph.stream);
 
-  const unsigned version = std::min(contents.changes, most_changes_judged);
-  if (std::exchange(contents.order_judged_at, version) != version && !state_.is_ruined(graph.stream.context))
+  if (std::exchange(contents.order_judged_at, contents.changes) != contents.changes &&
+      !state_.is_ruined(graph.stream.context))
     thread.has_unordered_pairs |= add_unordered_nodes(contents, std::move(nodes), reports_);
 }
 
@@ -220,17 +219,32 @@ bool OrderChecks::add(const NodeWork& work, ThreadState& thread) {
     std::vector<Use>& uses = uses_[reached.buffer->start];
     std::erase_if(uses, [&](const Use& use) {
       const Operation& old = *use.operation;
-      return !may_be_running(old) || (old.stream == operation->stream && old.identity == operation->identity);
+      if (use.may_race_with(*operation, reached) && state_.model.timeline.may_have_lost(old.point))
+        reports_.cannot_judge(OrderReports::Doubt::many_uses);
+      return !may_be_running(old) ||
+             (!use.is_summary && old.stream == operation->stream && old.identity == operation->identity);
     });
     compare(operation, reached, thread);
-    if (uses.size() == most_uses) {
-      // A busy stream must not push out the last use of a quiet one.
-      const auto own = std::ranges::find(uses, operation->stream, [](const Use& use) { return use.operation->stream; });
-      uses.erase(own != uses.end() ? own : uses.begin());
-    }
+    if (uses.size() >= most_uses) drop_one(uses, operation->stream);
     uses.push_back({operation, reached.written});
   }
   return may_signal(work);
+}
+
+void OrderChecks::drop_one(std::vector<Use>& uses, const Stream& busy) {
+  const auto first = [&uses](const Stream& stream, bool is_summary) {
+    return std::ranges::find_if(
+        uses, [&](const Use& use) { return use.is_summary == is_summary && use.operation->stream == stream; });
+  };
+  // A busy stream must not push out the last use of a quiet one.
+  auto dropped = first(busy, false);
+  if (dropped == uses.end()) dropped = std::ranges::find(uses, false, &Use::is_summary);
+  if (dropped == uses.end()) return;
+  const auto summary = first(dropped->operation->stream, true);
+  dropped->is_summary = true;
+  if (summary == uses.end()) return;
+  dropped->writes |= summary->writes;
+  uses.erase(summary);
 }
 
 bool OrderChecks::may_be_running(const Operation& operation) const {
@@ -243,25 +257,28 @@ bool OrderChecks::may_be_running(const Operation& operation) const {
 
 void OrderChecks::compare(const Shared& operation, const Reach::Buffer& reached, ThreadState& thread) {
   const Timeline& timeline = state_.model.timeline;
-  std::vector<Shared> others;
+  std::vector<const Use*> others;
   std::vector<PointId> points;
   for (const Use& use : uses_[reached.buffer->start]) {
     const Operation& other = *use.operation;
-    if (other.stream == operation->stream || (!use.writes && !reached.written)) continue;
+    if (!use.may_race_with(*operation, reached)) continue;
     // A process that launches nothing measures bandwidth, and does not care what its copies carry.
     if (other.is(Operation::Kind::copy) && operation->is(Operation::Kind::copy) && timeline.now() == 0) continue;
-    others.push_back(use.operation);
+    others.push_back(&use);
     points.push_back(other.point);
   }
   if (others.empty() || state_.is_ruined(operation->stream.context)) return;
-  const std::set<PointId> unordered = timeline.not_before(points, operation->point);
+  const std::optional<std::set<PointId>> unordered = timeline.not_before(points, operation->point);
+  if (!unordered) return reports_.cannot_judge(OrderReports::Doubt::many_waits);
   // The newest is the likeliest to have made the bytes.
   std::reverse(others.begin(), others.end());
-  for (const Shared& other : others) {
-    if (!unordered.contains(other->point)) continue;
-    if (flags_.may_order(other->point)) {
-      state_.reporter.gap({"the order of streams that may wait for each other through memory, or inside a library"});
-    } else if (reports_.add_pair(other, operation, *reached.buffer)) {
+  for (const Use* other : others) {
+    if (!unordered->contains(other->operation->point)) continue;
+    if (flags_.may_order(other->operation->point)) {
+      reports_.cannot_judge(OrderReports::Doubt::flags);
+    } else if (other->is_summary) {
+      reports_.cannot_judge(OrderReports::Doubt::many_uses);
+    } else if (reports_.add_pair(other->operation, operation, *reached.buffer)) {
       thread.has_unordered_pairs = true;
     }
   }

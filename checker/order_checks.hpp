@@ -39,7 +39,12 @@ class OrderChecks {
   using Shared = std::shared_ptr<const Operation>;
   struct Use {
     Shared operation;
-    bool writes = false;  // it may
+    bool writes = false;      // it may
+    bool is_summary = false;  // it stands for its stream's earlier uses too, which were dropped
+
+    [[nodiscard]] bool may_race_with(const Operation& later, const Reach::Buffer& reached) const {
+      return operation->stream != later.stream && (writes || reached.written);
+    }
   };
   struct Pointers {
     std::shared_ptr<const Kernel> kernel;
@@ -52,6 +57,7 @@ class OrderChecks {
   NodeWork work_of(Operation operation, const Copy& copy);
   // Returns whether the host may learn from the work itself that it is done.
   bool add(const NodeWork& work, ThreadState& thread);
+  static void drop_one(std::vector<Use>& uses, const Stream& busy);
   [[nodiscard]] bool may_signal(const NodeWork& work) const;
   void compare(const Shared& operation, const Reach::Buffer& reached, ThreadState& thread);
 

@@ -36,6 +36,11 @@ std::uint64_t key_of(const UnorderedPair& pair) {
   return mix(mix(mix(part(pair.earlier), part(pair.later)), raw(pair.buffer.start)), pair.buffer.size);
 }
 
+Gap launches_past_budget(const Operation& launch) {
+  return {"the stream order of launches that differ from too many earlier ones of their line", "",
+          shorten(launch.kernel->facts->signature.name)};
+}
+
 }  // namespace
 
 std::shared_ptr<const Footprint> OrderReports::footprint_of(const Operation& launch) {
@@ -66,8 +71,7 @@ bool OrderReports::add_pair(const std::shared_ptr<const Operation>& earlier,
   for (UnorderedPair::Party* party : {&pair.earlier, &pair.later}) {
     const Operation& operation = *party->operation;
     if (!operation.is(Operation::Kind::launch) || (party->footprint = footprint_of(operation)) != nullptr) continue;
-    state_.reporter.gap({"the stream order of launches that differ from too many earlier ones of their line", "",
-                         shorten(operation.kernel->facts->signature.name)});
+    state_.reporter.gap(launches_past_budget(operation));
     return false;
   }
   if (harmless_.contains(key_of(pair))) return false;
@@ -90,7 +94,10 @@ bool OrderReports::follows_from_earlier_report(const UnorderedPair& pair, Findin
 void OrderReports::examined(const UnorderedPair& pair, const rules::Examination& result, bool hold) {
   const Operation &earlier = *pair.earlier.operation, &later = *pair.later.operation;
   if (!result.conflict) {
-    if (result.has_sought) ++vain_searches_[{earlier.site(), later.site()}];
+    if (result.needs_search && pair.may_seek) ++vain_searches_[{earlier.site(), later.site()}];
+    if (const Operation& launch = later.is(Operation::Kind::launch) ? later : earlier;
+        result.needs_search && !pair.may_seek)
+      state_.reporter.gap(launches_past_budget(launch));
     if (harmless_.size() == most_harmless_pairs) harmless_.clear();
     harmless_.insert(key_of(pair));
     return;
@@ -106,6 +113,22 @@ void OrderReports::examined(const UnorderedPair& pair, const rules::Examination&
   if (pair.is_in_one_graph()) return void(reporter.report(id));
   asked_waits_[{earlier.stream, later.stream}] = {later.point, id};
   hold ? void(held_.insert(reporter.hold(id))) : void(reporter.report(id));
+}
+
+void OrderReports::cannot_judge(Doubt doubt) {
+  const auto gap = [this](const char* what, const char* remedy) { state_.reporter.gap({what, remedy}); };
+  switch (doubt) {
+    case Doubt::flags:
+      return gap("the order of streams that may wait for each other through memory, or inside a library", "");
+    case Doubt::many_uses:
+      return gap("races with older work on a buffer, where much has been queued since", "check a run with fewer steps");
+    case Doubt::many_waits:
+      return gap("the order of work that over a thousand waits between streams lie between",
+                 "check a run with fewer steps");
+    case Doubt::large_graph:
+      return gap("races between the nodes of a very large graph", "check a graph of fewer steps");
+    case Doubt::changing_graph: return gap("races between the nodes of a graph after its first few updates", "");
+  }
 }
 
 void OrderReports::publish_held() {

@@ -19,6 +19,10 @@ class OrderReports {
   // With `hold`, the finding waits until it is known that no flag orders the two.
   void examined(const UnorderedPair& pair, const rules::Examination& result, bool hold);
 
+  // Counts work whose order cannot be judged.
+  enum class Doubt : std::uint8_t { flags, many_uses, many_waits, large_graph, changing_graph };
+  void cannot_judge(Doubt doubt);
+
   void publish_held();
   void withdraw_held();
 

@@ -174,7 +174,7 @@ struct GraphContents {
   // Under --thorough. The order of the nodes is judged at the first launch, and after each of the first few changes.
   GraphShape shape = {};
   unsigned changes = 0;
-  mutable std::optional<unsigned> order_judged_at = {};
+  mutable std::optional<unsigned> order_judged_at = {};  // the value of `changes`
 };
 
 struct GraphLaunch {

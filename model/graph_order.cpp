@@ -1,6 +1,16 @@
 #include "model/graph_order.hpp"
 
+#include <unordered_set>
+
 namespace cuvet {
+
+// A graph has no cycles, so edges that neither fork nor join make one path if there are enough of them.
+bool GraphShape::is_chain() const {
+  std::unordered_set<Handle> sources, targets;
+  return edges.size() + 1 >= nodes.size() && std::ranges::all_of(edges, [&](const auto& edge) {
+           return sources.insert(edge.first).second && targets.insert(edge.second).second;
+         });
+}
 
 GraphOrder::GraphOrder(const GraphShape& shape) {
   const std::size_t count = shape.nodes.size();

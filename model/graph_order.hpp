@@ -10,6 +10,9 @@ namespace cuvet {
 struct GraphShape {
   std::vector<Handle> nodes = {};                     // in the order that they were added
   std::vector<std::pair<Handle, Handle>> edges = {};  // from a dependency to its dependent
+
+  // Whether one path leads through all the nodes, as in a capture of one stream.
+  [[nodiscard]] bool is_chain() const;
 };
 
 class GraphOrder {
@@ -21,10 +24,8 @@ class GraphOrder {
 
   [[nodiscard]] bool has(Handle node) const { return positions_.contains(node); }
   [[nodiscard]] std::size_t position(Handle node) const { return positions_.at(node); }
-  // Whether they are one node, or a path leads from either to the other.
-  [[nodiscard]] bool are_ordered(Handle a, Handle b) const {
-    return follows(position(a), position(b)) || follows(position(b), position(a));
-  }
+  // Whether two positions are one node's, or a path leads from either to the other.
+  [[nodiscard]] bool are_ordered(std::size_t a, std::size_t b) const { return follows(a, b) || follows(b, a); }
 
  private:
   [[nodiscard]] bool follows(std::size_t node, std::size_t other) const {

@@ -5,7 +5,10 @@
 namespace cuvet {
 
 PointId Precedence::add(const Point& point) {
-  for (; !nodes_.empty() && (nodes_.front().reached || nodes_.size() == capacity); ++first_) nodes_.pop_front();
+  for (; !nodes_.empty() && (nodes_.front().reached || nodes_.size() == capacity); ++first_) {
+    if (!nodes_.front().reached) newest_lost_ = nodes_.front().id;
+    nodes_.pop_front();
+  }
   const PointId id{first_ + nodes_.size()};
   const Node* before = pending(point.previous);
   const bool is_plain =

@@ -27,6 +27,7 @@ class Precedence {
   PointId add(const Point& point);
   // False for a point that is known to be reached, or is forgotten.
   [[nodiscard]] bool is_pending(PointId id) const { return pending(id) != nullptr; }
+  [[nodiscard]] bool may_have_lost(PointId id) const { return id <= newest_lost_; }
   // 0 unless the point is pending.
   [[nodiscard]] Sequence launch_at(PointId id) const { return is_pending(id) ? pending(id)->point.launch : 0; }
 
@@ -76,7 +77,8 @@ class Precedence {
   }
 
   std::deque<Node> nodes_;
-  std::uint64_t first_ = 1;  // the id of the oldest node
+  std::uint64_t first_ = 1;              // the id of the oldest node
+  PointId newest_lost_ = PointId::none;  // forgotten while it was pending
   mutable std::uint64_t walks_ = 0;
 };
 

@@ -185,11 +185,6 @@ std::vector<const PastLaunch*> Timeline::newest_since(Sequence since) const {
   return result;
 }
 
-std::set<PointId> Timeline::not_before(const std::vector<PointId>& points, PointId later, InDoubt in_doubt) const {
-  if (std::optional<std::set<PointId>> known = precedence_.not_before(points, later)) return std::move(*known);
-  return in_doubt == InDoubt::ordered ? std::set<PointId>() : std::set(points.begin(), points.end());
-}
-
 Sequence Timeline::last_launch(Stream stream) const { return known(stream) != nullptr ? known(stream)->launched : 0; }
 
 std::uint64_t Timeline::queued(Stream stream) const { return known(stream) != nullptr ? known(stream)->queued : 0; }

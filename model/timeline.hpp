@@ -63,10 +63,12 @@ class Timeline {
   [[nodiscard]] bool may_be_running(PointId point) const {
     return is_pending(point) && !precedence_.is_presumed(point);
   }
-  // Those of the points that `later` does not wait for. A thousand waits in between leave that in doubt.
-  enum class InDoubt : bool { ordered, unordered };
-  [[nodiscard]] std::set<PointId> not_before(const std::vector<PointId>& points, PointId later,
-                                             InDoubt in_doubt = InDoubt::ordered) const;
+  // Whether so much work has followed a point that it is no longer known to be pending.
+  [[nodiscard]] bool may_have_lost(PointId point) const { return precedence_.may_have_lost(point); }
+  // Those of the points that `later` does not wait for. Nothing if a thousand waits lie in between.
+  [[nodiscard]] std::optional<std::set<PointId>> not_before(const std::vector<PointId>& points, PointId later) const {
+    return precedence_.not_before(points, later);
+  }
 
   [[nodiscard]] bool is_blocking(Stream stream) const { return known(stream) == nullptr || known(stream)->blocking; }
   [[nodiscard]] Sequence last_launch(Stream stream) const;

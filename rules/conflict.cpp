@@ -12,11 +12,11 @@ class ConflictSearch {
 
   Examination run() {
     std::optional<Conflict> conflict = among_known();
-    if (!conflict && pair_.may_seek) conflict = by_seeking(earlier_, later_);
-    if (!conflict && pair_.may_seek) conflict = by_seeking(later_, earlier_);
-    if (!conflict && pair_.may_seek) conflict = by_covering(earlier_, later_);
-    if (!conflict && pair_.may_seek) conflict = by_covering(later_, earlier_);
-    return {std::move(conflict), has_sought_};
+    if (!conflict) conflict = by_seeking(earlier_, later_);
+    if (!conflict) conflict = by_seeking(later_, earlier_);
+    if (!conflict) conflict = by_covering(earlier_, later_);
+    if (!conflict) conflict = by_covering(later_, earlier_);
+    return {std::move(conflict), needs_search_};
   }
 
  private:
@@ -58,7 +58,8 @@ class ConflictSearch {
       const bool must_write = !bytes.writes;
       if (!bytes.exact || bytes.strength == Strength::flag || !kernel.surrounds(bytes, must_write)) continue;
       if (searched.size() == most_searches || !searched.emplace(bytes.start, must_write).second) continue;
-      has_sought_ = true;
+      needs_search_ = true;
+      if (!pair_.may_seek) return {};
       const std::optional<Touch> found = kernel.seek(bytes.start, bytes.size, must_write);
       if (auto conflict = found ? between(kernel, *found, Touches::described(piece)) : std::nullopt) return conflict;
     }
@@ -70,7 +71,8 @@ class ConflictSearch {
     if (!kernel.operation.is(Operation::Kind::launch)) return {};
     for (const bool other_writes : {true, false}) {
       if (!other.spans_buffer(other_writes)) continue;
-      has_sought_ = true;
+      needs_search_ = true;
+      if (!pair_.may_seek) return {};
       const std::optional<Touch> somewhere = kernel.data_dependent(!other_writes);
       if (somewhere && !other_writes && is_stop_flag(*somewhere, other)) continue;
       const std::optional<Touch> everywhere = somewhere ? other.covering(other_writes) : std::nullopt;
@@ -92,7 +94,7 @@ class ConflictSearch {
 
   const UnorderedPair& pair_;
   const Touches earlier_, later_;
-  bool has_sought_ = false;
+  bool needs_search_ = false;
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ struct Conflict {
 
 struct Examination {
   std::optional<Conflict> conflict;
-  bool has_sought = false;
+  bool needs_search = false;  // for a thread, which was made if the pair allows it
 };
 
 using Rehearse = std::function<Rehearsal(const Kernel&, const LaunchInput&)>;

@@ -30,6 +30,19 @@ class StreamOrder : public Program {
   }
   void free_async(Address start) { tell(event::Freeing{next_call("cudaFreeAsync"), start, stream}); }
 
+  // Each node runs `writer` on one float of `data`.
+  GraphContents parallel_writers(Bytes count) {
+    GraphContents graph;
+    for (Bytes i = 0; i < count; ++i)
+      graph.shape.nodes.push_back(graph.kernels.emplace_back(record(writer, {data + 4 * (i % 1000), {}}, {})).node);
+    return graph;
+  }
+  [[nodiscard]] std::set<std::string> unchecked() const {
+    std::set<std::string> all;
+    for (const auto& [gap, count] : gaps) all.insert(gap.what);
+    return all;
+  }
+
   const Stream legacy{own_context}, one{own_context, Handle{10}}, two{own_context, Handle{11}};
   const Address data = device_alloc(4000), other = device_alloc(4000), flag = device_alloc(4);
   const Address pinned = allocate(Allocation::Kind::pinned, 4000), pageable = host_alloc(4000);
@@ -322,6 +335,97 @@ TEST_F(StreamOrder, NodesOfAGraphNeedAPath) {
   graph.shape.edges.pop_back();
   launch_graph(instantiate(graph));
   EXPECT_THAT(findings(), OneFinding("@22", "nodes of one graph"));
+}
+
+TEST_F(StreamOrder, NodesRaceBehindManyThatAreOrdered) {
+  GraphContents graph = parallel_writers(100);
+  for (std::size_t i = 2; i < 100; ++i) graph.shape.edges.emplace_back(graph.shape.nodes[i - 1], graph.shape.nodes[i]);
+  graph.shape.nodes.push_back(graph.kernels.emplace_back(record(reader, {data, {}}, {})).node);
+  graph.shape.edges.emplace_back(graph.shape.nodes[99], graph.shape.nodes[100]);
+  launch_graph(instantiate(graph));
+  EXPECT_THAT(findings(), OneFinding("nodes of one graph"));
+}
+
+TEST_F(StreamOrder, AGraphThatIsTooLargeIsAGapUnlessItIsAChain) {
+  GraphContents graph = parallel_writers(GraphOrder::most_nodes + 1);
+  const std::vector<Handle>& nodes = graph.shape.nodes;
+  for (std::size_t i = 1; i < nodes.size(); ++i) graph.shape.edges.emplace_back(nodes[i - 1], nodes[i]);
+  launch_graph(instantiate(graph));
+  EXPECT_THAT(unchecked(), Not(Contains(HasSubstr("graph"))));
+  graph.shape.edges.pop_back();
+  launch_graph(instantiate(graph));
+  EXPECT_THAT(unchecked(), Contains(HasSubstr("very large graph")));
+}
+
+TEST_F(StreamOrder, NodesBesideTooManyOthersAreAGap) {
+  launch_graph(instantiate(parallel_writers(33)));
+  EXPECT_THAT(unchecked(), IsEmpty());
+  launch_graph(instantiate(parallel_writers(34)));
+  EXPECT_THAT(unchecked(), ElementsAre(HasSubstr("older work on a buffer")));
+}
+
+TEST_F(StreamOrder, NodesThatAHostFunctionMayOrderAreAGap) {
+  GraphContents graph = parallel_writers(2);
+  graph.runs_host_function = true;
+  launch_graph(instantiate(graph));
+  EXPECT_THAT(unchecked(), ElementsAre(HasSubstr("wait for each other")));
+}
+
+TEST_F(StreamOrder, AGraphThatKeepsChangingIsAGap) {
+  const GraphContents contents = parallel_writers(2);
+  const Handle graph = instantiate(contents);
+  for (int update = 0; update < 9; ++update) {
+    EXPECT_THAT(unchecked(), IsEmpty());
+    tell(event::GraphUpdated{{}, graph, contents});
+    launch_graph(graph);
+  }
+  EXPECT_THAT(unchecked(), ElementsAre(HasSubstr("first few updates")));
+}
+
+TEST_F(StreamOrder, DroppedUsesAreAGapOnlyBesideWorkThatDoesNotWaitForThem) {
+  for (Bytes i = 0; i < 40; ++i) on(one).run_on(writer, data + 4 * i, 1);
+  order(one, two);
+  on(two).run_on(reader, data, 1);
+  EXPECT_THAT(unchecked(), IsEmpty());
+  on(legacy).run_on(reader, data, 1);
+  EXPECT_THAT(unchecked(), ElementsAre(HasSubstr("older work on a buffer")));
+}
+
+TEST_F(StreamOrder, WorkThatTheTimelineHasLostIsAGap) {
+  on(one).run_on(writer, data);
+  for (std::size_t i = 0; i < Precedence::capacity; ++i) {
+    at(20);
+    on(two).run_on(writer, other);
+  }
+  EXPECT_THAT(unchecked(), IsEmpty());
+  on(two).run_on(reader, data);
+  EXPECT_THAT(unchecked(), ElementsAre(HasSubstr("older work on a buffer")));
+}
+
+TEST_F(StreamOrder, WorkBehindTooManyWaitsIsAGap) {
+  on(legacy).run_on(writer, data);
+  for (int i = 0; i < 1000; ++i) {
+    at(20);
+    on(one).run_on(writer, other);
+    order(one, two);
+    order(two, one);
+  }
+  EXPECT_THAT(unchecked(), IsEmpty());
+  on(two).run_on(reader, data);
+  EXPECT_THAT(unchecked(), ElementsAre(HasSubstr("thousand waits")));
+}
+
+TEST_F(StreamOrder, SearchesThatAreGivenUpAreAGap) {
+  const auto every_other = compiled("", 2, "mad.lo.u64 %x0, %i, 8, %a0; st.global.f32 [%x0], %f0;");
+  for (std::uint32_t step = 0; step < 9; ++step) {
+    EXPECT_THAT(unchecked(), IsEmpty());
+    at(20);
+    on(one).run_on(every_other, data, 400 + step);
+    at(30);
+    on(two).run_on(every_other, data + 4, 400 + step);
+    synchronize();
+  }
+  EXPECT_THAT(unchecked(), ElementsAre(HasSubstr("too many earlier ones")));
 }
 
 TEST_F(StreamOrder, AcceptsAPlainLookAtAWordThatBothUpdateAtomically) {

@@ -16,7 +16,9 @@ class Timelines : public testing::Test {
     timeline.add({{}, kernel.get(), {}, stream, arguments});
   }
   std::size_t unfinished() { return timeline.unfinished(Handle{}).size(); }
-  std::size_t not_awaited_by(Stream stream) { return timeline.not_before(points, timeline.mark(stream)).size(); }
+  std::size_t not_awaited_by(Stream stream) {
+    return timeline.not_before(points, timeline.mark(stream)).value().size();
+  }
 
   std::vector<PointId> points;
   std::shared_ptr<Kernel> kernel = std::make_shared<Kernel>();
@@ -187,7 +189,8 @@ TEST(Timeline, AgreesWithASetOfLaunchesForEachStream) {
           if (timeline.may_be_running(earlier)) running.push_back(earlier);
         }
         Launches beside;
-        for (const PointId earlier : timeline.not_before(running, point)) beside.insert(points.at(earlier));
+        const std::set<PointId> unordered = timeline.not_before(running, point).value();
+        for (const PointId earlier : unordered) beside.insert(points.at(earlier));
         RC_ASSERT(!marks || beside == without(unfinished, after[s]));
         points[point] = timeline.now() + 1;
         after[s].insert(timeline.add({{}, kernel.get(), {}, streams[s]}).sequence);
