@@ -64,17 +64,20 @@ Sequence Checker::before(const Copy& copy, ThreadState& thread) {
 void Checker::after(const Copy& copy, int result, Sequence began, ThreadState& thread) {
   if (state_.options.thorough) result == status::success ? order_.copied(copy) : order_.refused(thread);
   copies_.after(copy, result, began, thread);
-  if (copy.recorded && copy.from && result == status::success)
-    model_.graphs.keep_host_memory(copy, host_memory_at(*copy.from, copy.call), host_memory_at(copy.to, copy.call));
   threads_.decide_finished();
 }
 
-KeptHostMemory Checker::host_memory_at(const Side& side, const Call& call) {
+void Checker::on(const event::CopyRecorded& e, ThreadState&) {
+  if (!e.copy.from) return;
+  model_.graphs.keep_host_memory(e.copy, host_memory_at(*e.copy.from, e.source), host_memory_at(e.copy.to, e.target));
+}
+
+KeptHostMemory Checker::host_memory_at(const Side& side, std::shared_ptr<HostWatch> watch) const {
   const Allocation* buffer = side.claim != Claim::array ? model_.memory.find(side.address) : nullptr;
   if (buffer != nullptr && buffer->kind == Allocation::Kind::pinned)
     return {.pinned = std::make_shared<Allocation>(*buffer)};
-  if (side.claim == Claim::array || (buffer != nullptr && !buffer->is_on_host())) return {};
-  return {.watch = state_.evidence.world.watch_host(side.address, call.stack)};
+  if (buffer != nullptr && !buffer->is_on_host()) return {};
+  return {.watch = std::move(watch)};
 }
 
 // Memory.

@@ -70,6 +70,7 @@ class Checker {
   void on(const event::ContextFinished& e, ThreadState& thread);
   void on(const event::EventFinished& e, ThreadState& thread);
   void on(const event::StreamReached& e, ThreadState& thread);
+  void on(const event::CopyRecorded& e, ThreadState& thread);
   void on(const event::GraphInstantiated& e, ThreadState& thread);
   void on(const event::GraphUpdated& e, ThreadState& thread);
   void on(const event::NodeReplaced& e, ThreadState& thread);
@@ -123,7 +124,7 @@ class Checker {
 
  private:
   void launched();
-  KeptHostMemory host_memory_at(const Side& side, const Call& call);
+  [[nodiscard]] KeptHostMemory host_memory_at(const Side& side, std::shared_ptr<HostWatch> watch) const;
   // Of one context, or of all.
   void report_leaks(std::optional<Handle> context);
 

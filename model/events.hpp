@@ -331,6 +331,12 @@ struct StreamReached {
 };
 
 // Graphs.
+
+// A graph has taken a copy. The watches are null unless an end lies in a heap block or a local variable.
+struct CopyRecorded {
+  const Copy& copy;
+  std::shared_ptr<HostWatch> source, target;
+};
 struct GraphInstantiated {
   Call call;
   Handle executable{};

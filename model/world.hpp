@@ -38,8 +38,6 @@ class World {
   // `running` is the stack of the call now in progress on this thread, or none. A quick answer may be out of
   // date: ask with `confirm` before accusing.
   virtual std::optional<HostObject> host_object(Address address, StackId running, bool confirm) = 0;
-  // Null unless the address lies in a heap block, or in a frame of this thread.
-  virtual std::shared_ptr<HostWatch> watch_host(Address address, StackId running) = 0;
 
   virtual std::string demangle(const std::string& name) = 0;
   virtual ResultUse result_use(StackId call) = 0;

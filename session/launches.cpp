@@ -11,6 +11,7 @@ void Session::destroyed(const Call& call, Handle owner) {
   guards_.forget(owner);
   markers_.forget(owner);
   kernels_.forget(owner);
+  binaries_.forget_layouts();
   tell(event::Destroyed{call, owner});
   locked([&] { records_.forget(owner); });
   // What its kernels wrote into buffers that outlive it was known only to its bitmaps.
@@ -73,6 +74,7 @@ void Session::after(const LaunchCall& call, int result) {
 
 void Session::before(const GraphLaunch& launch) {
   if (marks_launches()) markers_.prepare(launch.stream);
+  if (const Busy busy; objects_.has_watched_locals()) objects_.prepare_locals(launch.call.stack);
   judge(launch);
   settle_guards(launch.stream.context);
   locked([&] { records_.graph_launch_begins(); });

@@ -54,7 +54,13 @@ void Session::allocation_refused(const Call& call, Bytes size, bool is_on_host) 
 
 void Session::variable_found(Allocation variable) {
   variable.owner = kernels_.owner_of(variable.owner);
+  if (const Busy busy; !variable.name.empty()) binaries_.demangle(variable.name);  // while no lock is held
   tell(event::Allocated{std::move(variable)});
+}
+
+void Session::symbol_named(const event::SymbolNamed& symbol) {
+  if (const Busy busy; symbol.host_symbol != Address{}) binaries_.layout_of(symbol.host_symbol);  // as above
+  tell(symbol);
 }
 
 std::optional<int> Session::free_guarded(const Call& call, Address start, bool may_wait) {
@@ -105,19 +111,27 @@ Session::CopiesBegun Session::before(std::span<const Copy> copies) {
   count(&Counts::copies, copies.size());
   CopiesBegun begun;
   for (const Copy& copy : copies) {
-    const auto prepare = [&](const Side& side, bool is_source) {
+    const auto prepare = [&](const Side& side) {
       if (side.claim == Claim::array) return;
       const Busy busy;
-      if (side.claim != Claim::device) objects_.prepare(side.address, copy.call.stack, is_source);
+      if (side.claim != Claim::device) objects_.prepare(side.address, copy.call.stack);
       begun.must_fail = begun.must_fail || guards_.hides(side.address, copy.extent(side));
     };
-    prepare(copy.to, false);
-    if (copy.from) prepare(*copy.from, true);
+    prepare(copy.to);
+    if (copy.from) prepare(*copy.from);
   }
   locked([&] {
     for (const Copy& copy : copies) begun.began = checker_.before(copy, this_thread.state);
   });
   return begun;
+}
+
+void Session::watch_host_ends(const Copy& copy) {
+  const auto watch = [&](const Side& side) {
+    const Busy busy;
+    return side.claim != Claim::array ? objects_.watch(side.address, copy.call.stack) : nullptr;
+  };
+  if (copy.from) tell(event::CopyRecorded{copy, watch(*copy.from), watch(copy.to)});
 }
 
 void Session::after(std::span<const Copy> copies, int result, Sequence began) {
@@ -128,8 +142,12 @@ void Session::after(std::span<const Copy> copies, int result, Sequence began) {
       touches_pinned = touches_pinned || (options_.thorough && checker_.touches_pinned_memory(copy));
     }
   });
-  if (copies.empty() || result != status::success || copies[0].recorded) return;
+  if (copies.empty() || result != status::success) return;
   const Copy& first = copies[0];
+  if (first.recorded) {
+    for (const Copy& copy : copies) watch_host_ends(copy);
+    return;
+  }
   if (!first.asynchronous) return waited(first.call, first.stream.context);
   if (const std::optional<Marker> marker = touches_pinned ? markers_.mark_copy(first.stream) : std::nullopt) {
     for (const Copy& copy : copies) tell(event::CopyMarked{copy, *marker});

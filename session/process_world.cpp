@@ -1,8 +1,6 @@
 #include "session/process_world.hpp"
 
 #include "session/host/heap.hpp"
-#include "session/host/heap_watch.hpp"
-#include "session/host/local_watch.hpp"
 #include "session/startup.hpp"
 
 namespace cuvet {
@@ -16,16 +14,6 @@ Mapping ProcessWorld::mapping(Address address) {
   if (heap::find(address, true)) return Mapping::host;  // spares reading the whole map
   if (!map_) map_.emplace();
   return map_->at(address);
-}
-
-std::shared_ptr<HostWatch> ProcessWorld::watch_host(Address address, StackId running) {
-  std::shared_ptr<HostWatch> block = heap::watch(address, stacks_);
-  return block != nullptr ? block : watch_local(address, running, stacks_, objects_);
-}
-
-std::string ProcessWorld::demangle(const std::string& name) {
-  const auto known = demangled_.find(name);
-  return known != demangled_.end() ? known->second : demangled_[name] = remote_.ask(message::Demangle{name});
 }
 
 bool ProcessWorld::host_reaches_managed() {

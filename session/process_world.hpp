@@ -4,25 +4,18 @@
 #include "session/device/guard_zones.hpp"
 #include "session/device/kernels.hpp"
 #include "session/device/markers.hpp"
-#include "session/host/call_sites.hpp"
+#include "session/host/binary_facts.hpp"
 #include "session/host/host_objects.hpp"
 #include "session/host/loaded_files.hpp"
 
 namespace cuvet {
 
-// The rules ask under the session's lock. The session has put the usual questions to the helper beforehand, so their
-// answers are at hand; only the details of a finding are still asked for.
+// The rules ask under the session's lock. The session has put to the helper beforehand whatever a correct program
+// raises, so only a suspected mistake makes other threads wait for an answer.
 class ProcessWorld final : public World {
  public:
-  ProcessWorld(Remote& remote, Stacks& stacks, Kernels& kernels, CallSites& call_sites, HostObjects& objects,
-               GuardZones& guards, Markers& markers)
-      : remote_(remote),
-        stacks_(stacks),
-        kernels_(kernels),
-        call_sites_(call_sites),
-        objects_(objects),
-        guards_(guards),
-        markers_(markers) {}
+  ProcessWorld(Kernels& kernels, BinaryFacts& binaries, HostObjects& objects, GuardZones& guards, Markers& markers)
+      : kernels_(kernels), binaries_(binaries), objects_(objects), guards_(guards), markers_(markers) {}
 
   // Mappings change between calls, so a snapshot serves one event.
   void end_event() { map_.reset(); }
@@ -40,27 +33,23 @@ class ProcessWorld final : public World {
   std::optional<HostObject> host_object(Address address, StackId running, bool confirm) override {
     return objects_.find(address, running, confirm);
   }
-  std::shared_ptr<HostWatch> watch_host(Address address, StackId running) override;
-  Signature layout_of(Address global) override { return remote_.ask(message::ReadLayout{global}); }
+  Signature layout_of(Address global) override { return binaries_.layout_of(global); }
   bool may_assert(const Kernel& kernel) override { return kernels_.may_assert(kernel); }
   Rehearsal rehearse(const Kernel& kernel, const LaunchInput& input) override {
     return kernels_.rehearse(kernel, input);
   }
-  std::string demangle(const std::string& name) override;
-  ResultUse result_use(StackId call) override { return call_sites_.result_use(call); }
+  std::string demangle(const std::string& name) override { return binaries_.demangle(name); }
+  ResultUse result_use(StackId call) override { return binaries_.result_use(call); }
 
  private:
   KernelFacts read_facts(const Kernel& kernel, StackId launch) override { return kernels_.read_facts(kernel, launch); }
 
-  Remote& remote_;
-  Stacks& stacks_;
   Kernels& kernels_;
-  CallSites& call_sites_;
+  BinaryFacts& binaries_;
   HostObjects& objects_;
   GuardZones& guards_;
   Markers& markers_;
   std::optional<MemoryMap> map_;
-  std::map<std::string, std::string> demangled_;
 };
 
 }  // namespace cuvet

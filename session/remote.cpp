@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/log.hpp"
 #include "common/process.hpp"
 #include "session/host/loaded_files.hpp"
 
@@ -40,6 +41,7 @@ void Remote::update_files() {
 }
 
 Remote::Turn::Turn(Remote& remote) {
+  if (this_thread.in_checker) log::info("other threads wait while the helper looks into a suspected mistake");
   remote.update_files();
   lock_ = std::unique_lock(remote.link_mutex_);
   remote.catch_up();

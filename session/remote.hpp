@@ -13,6 +13,7 @@
 #include "common/options.hpp"
 #include "session/host/stacks.hpp"
 #include "session/stop.hpp"
+#include "session/thread.hpp"
 
 namespace cuvet {
 
@@ -65,12 +66,7 @@ class Remote final : public Sink {
     explicit Turn(Remote& remote);
 
    private:
-    struct Busy {
-      Busy() { is_busy_ = true; }
-      Busy(const Busy&) = delete;
-      Busy& operator=(const Busy&) = delete;
-      ~Busy() { is_busy_ = false; }
-    } busy_;
+    const ScopedFlag busy_{is_busy_};
     std::unique_lock<std::mutex> lock_;
   };
 

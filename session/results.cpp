@@ -8,7 +8,7 @@
 namespace cuvet {
 
 void Session::succeeded(const Call& call) {
-  if (const Busy busy; call_sites_.result_use(call.stack) != ResultUse::dropped) return;
+  if (const Busy busy; binaries_.result_use(call.stack) != ResultUse::dropped) return;
   tell(event::Succeeded{call});
 }
 
@@ -22,8 +22,8 @@ void Session::failed(const Call& call, int result, Failure::Caller caller, Handl
     allocation_refused(call, 0, false);
   if (!call.name.empty()) failure.detail = driver().error_text(result);
   if (const Busy busy; caller == Failure::Caller::program) {
-    call_sites_.result_use(call.stack);  // so that the helper is not asked under the lock
-    failure.in_library = call_sites_.is_in_library(call.stack);
+    binaries_.result_use(call.stack);  // so that the helper is not asked under the lock
+    failure.in_library = binaries_.is_in_library(call.stack);
   }
   const std::vector<event::StreamReached> progress =
       status::is_sticky(result) ? markers_.progress(failure.context) : std::vector<event::StreamReached>();
@@ -38,7 +38,10 @@ void Session::failed(const Call& call, int result, Failure::Caller caller, Handl
 
 void Session::last_error_fetched(const Call& call, int result) {
   event::LastErrorFetched fetched{call, result};
-  if (const Busy busy; call.stack != StackId::none) fetched.in_library = call_sites_.is_in_library(call.stack);
+  if (const Busy busy; call.stack != StackId::none) {
+    binaries_.result_use(call.stack);  // so that the helper is not asked under the lock
+    fetched.in_library = binaries_.is_in_library(call.stack);
+  }
   tell(fetched);
 }
 

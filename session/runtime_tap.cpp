@@ -72,7 +72,7 @@ void leave(int result) {
 void symbol_resolved(Session& session, Address device_address) {
   const Role role = this_thread.runtime_depth > 0 ? this_thread.runtime.traits->role : Role::other;
   if (role == Role::to_symbol || role == Role::from_symbol || role == Role::names_symbol)
-    session.tell(event::SymbolNamed{host_symbol(this_thread.runtime), device_address});
+    session.symbol_named({host_symbol(this_thread.runtime), device_address});
 }
 
 }  // namespace cuvet::runtime_tap

@@ -114,6 +114,7 @@ class Session final : private Instrumentation::Services {
   void allocation_refused(const Call& call, Bytes size, bool is_on_host);
   // `variable.owner` is the module or library that was asked for it.
   void variable_found(Allocation variable);
+  void symbol_named(const event::SymbolNamed& symbol);
   // Takes the place of a free of a guarded buffer, and gives its result. Nothing if the driver is to be called.
   // `may_wait` is for cuMemFree, which waits for the device.
   std::optional<int> free_guarded(const Call& call, Address start, bool may_wait);
@@ -176,15 +177,8 @@ class Session final : private Instrumentation::Services {
 
  private:
   // While one lives, a signal handler on this thread passes cuvet by.
-  class Busy {
-   public:
-    Busy() = default;
-    Busy(const Busy&) = delete;
-    Busy& operator=(const Busy&) = delete;
-    ~Busy() { this_thread.in_cuvet = was_; }
-
-   private:
-    bool was_ = std::exchange(this_thread.in_cuvet, true);
+  struct Busy : ScopedFlag {
+    Busy() : ScopedFlag(this_thread.in_cuvet) {}
   };
 
   Session();
@@ -199,6 +193,7 @@ class Session final : private Instrumentation::Services {
       auto result = [&] {
         const Busy busy;
         const std::lock_guard lock(mutex_);
+        const ScopedFlag in_checker(this_thread.in_checker);
         world_.end_event();
         take_records();
         return work();
@@ -216,6 +211,7 @@ class Session final : private Instrumentation::Services {
   void judge(const AnyLaunch& launch);
   void queued(const Stream& stream, Sequence launch);
   void arguments_unreadable(const Launch& launch, void* const* parameters);
+  void watch_host_ends(const Copy& copy);
   StackId stack_of_tensor(const Address* slot);
 
   // The caller of these is Busy.
@@ -262,7 +258,7 @@ class Session final : private Instrumentation::Services {
   Stacks stacks_;
   Remote remote_;
   Kernels kernels_{remote_, stacks_};
-  CallSites call_sites_{remote_, stacks_};
+  BinaryFacts binaries_{remote_, stacks_};
   HostObjects objects_{remote_, stacks_};
   GuardZones guards_;
   Markers markers_;
@@ -270,7 +266,7 @@ class Session final : private Instrumentation::Services {
   Instrumentation instrumentation_{*this, options_, remote_, guards_};
 
   std::mutex mutex_;  // for the rest
-  ProcessWorld world_{remote_, stacks_, kernels_, call_sites_, objects_, guards_, markers_};
+  ProcessWorld world_{kernels_, binaries_, objects_, guards_, markers_};
   Checker checker_{options_, world_, remote_};
   Records records_;
   struct GuardLooks {

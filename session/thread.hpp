@@ -25,11 +25,25 @@ struct RuntimeCall {
   [[nodiscard]] Call call() const { return {traits->name, Api::runtime, stack, traits->kind}; }
 };
 
+// Sets a flag for as long as it lives.
+class ScopedFlag {
+ public:
+  explicit ScopedFlag(bool& flag) : flag_(flag) {}
+  ScopedFlag(const ScopedFlag&) = delete;
+  ScopedFlag& operator=(const ScopedFlag&) = delete;
+  ~ScopedFlag() { flag_ = was_; }
+
+ private:
+  bool& flag_;
+  const bool was_ = std::exchange(flag_, true);
+};
+
 struct ThreadTap {
   Counts* counts = nullptr;  // its own, if it has any
   unsigned driver_depth = 0;
   unsigned runtime_depth = 0;
   bool in_cuvet = false;         // it holds one of the session's locks, or may take one
+  bool in_checker = false;       // it holds the lock that every launch and copy needs
   bool per_thread_call = false;  // in the call in progress, stream 0 is the thread's own
   RuntimeCall runtime;           // while runtime_depth is not 0
   Handle own_stream{};           // the made-up handle of its default stream, once that is used

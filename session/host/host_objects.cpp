@@ -2,8 +2,9 @@
 
 #include "session/host/allocation_stacks.hpp"
 #include "session/host/heap.hpp"
+#include "session/host/heap_watch.hpp"
 #include "session/host/loaded_files.hpp"
-#include "session/host/spare_stack.hpp"
+#include "session/host/local_watch.hpp"
 
 namespace cuvet {
 namespace {
@@ -36,9 +37,11 @@ std::optional<HostObject> HostObjects::find(Address address, StackId running, bo
   return global_at(address, confirm);
 }
 
-void HostObjects::prepare(Address address, StackId running, bool is_source) {
-  if (const std::lock_guard lock(mutex_); !prepared_.emplace(running, is_source).second) return;
-  find(address, running, false);
+std::shared_ptr<HostWatch> HostObjects::watch(Address address, StackId running) {
+  if (std::shared_ptr<HostWatch> block = heap::watch(address, stacks_)) return block;
+  std::shared_ptr<HostWatch> local = watch_local(address, running, stacks_, *this);
+  if (local != nullptr) has_watched_locals_ = true;
+  return local;
 }
 
 std::optional<HostObject> HostObjects::global_at(Address address, bool confirm) {

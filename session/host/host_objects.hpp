@@ -3,8 +3,8 @@
 
 #include <map>
 #include <mutex>
-#include <set>
 
+#include "session/host/spare_stack.hpp"
 #include "session/remote.hpp"
 
 namespace cuvet {
@@ -16,8 +16,13 @@ class HostObjects {
 
   // As World::host_object.
   std::optional<HostObject> find(Address address, StackId running, bool confirm);
-  // At the first copy from a call site, asks the helper what `find` will need for one side of it.
-  void prepare(Address address, StackId running, bool is_source);
+  // These ask the helper what `find` will need without `confirm`: for one address, and for any of this thread's locals.
+  void prepare(Address address, StackId running) { find(address, running, false); }
+  void prepare_locals(StackId running) { local_at(outermost_hook_frame(), running, false); }
+
+  // Null unless the address lies in a heap block, or in a frame of this thread.
+  std::shared_ptr<HostWatch> watch(Address address, StackId running);
+  [[nodiscard]] bool has_watched_locals() const { return has_watched_locals_; }
 
  private:
   std::optional<HostObject> global_at(Address address, bool confirm);
@@ -25,8 +30,8 @@ class HostObjects {
 
   Remote& remote_;
   Stacks& stacks_;
+  std::atomic<bool> has_watched_locals_ = false;
   std::mutex mutex_;
-  std::set<std::pair<StackId, bool>> prepared_;
   std::map<Address, HostObject> globals_;  // by start; an empty one marks an address with no symbol
   // A stack has the same shape each time, on any thread, unless it holds an alloca. Starts are counted from the
   // outermost hook's frame.

@@ -50,8 +50,10 @@ class LocalWatch final : public HostWatch {
     if (!now) return slot_has_changed() ? std::optional(End{End::Kind::returned}) : std::nullopt;
     if (object.name.empty()) return *now != owner_ ? std::optional(End{End::Kind::returned}) : std::nullopt;
     // A later call of the same function may have the variable in the same place.
-    const std::optional<HostObject> there = objects_.find(address_, running, true);
-    if (there && there->start == object.start && there->name == object.name) return {};
+    for (const bool confirm : {false, true}) {
+      const std::optional<HostObject> there = objects_.find(address_, running, confirm);
+      if (there && there->start == object.start && there->name == object.name) return {};
+    }
     return End{*now != owner_ ? End::Kind::returned : End::Kind::left_scope};
   }
 

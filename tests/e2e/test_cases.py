@@ -9,6 +9,9 @@ from harness import ROOT, all_cases, case_named
 OUT_OF_SCOPE = set(re.findall(r"^\| `(\w+)\.cu`", (ROOT / "docs/dry-run.md").read_text(), re.M))
 # Its four billion threads finish, but too slowly for a test.
 TOO_LONG = {"launches_exactly_at_limits"}
+# Its pointers rightly fail their checks, so it is suspected before it is acquitted.
+ACQUITTED = {"past_end_biased_and_null_pointers"}
+OTHERS_WAIT = "other threads wait"
 THOROUGH_RULES = {"async-hazard", "shared-race", "barrier-divergence", "uninitialized-read"}
 DRY_RUN = ["--dry-run", "--device", "sm_90"]
 FLAGS = ["-g", "-lineinfo"]
@@ -39,9 +42,12 @@ def unproven(run):
 @pytest.mark.usefixtures("builds_under_way")
 @pytest.mark.parametrize("case, options", runs(in_scope=True))
 def test_case(cuvet, builder, case, options):
+    program = case.start(builder, *FLAGS).result()
     # With no budget, the verdict does not depend on the machine's speed.
-    run = cuvet(*DRY_RUN, *options, "--execution-budget", "0", case.start(builder, *FLAGS).result())
+    run = cuvet(*DRY_RUN, *options, "--execution-budget", "0", "--debug", "info", program)
     case.judge(run)
+    if case.rule == "clean" and case.source.stem not in ACQUITTED:
+        assert OTHERS_WAIT not in run.stderr, run
     assert not unproven(run) and not any(summary["unmodelled"] for summary in run.of_type("summary")), run
 
 
@@ -77,6 +83,11 @@ def test_case_out_of_scope(cuvet, builder, case, options):
 def test_other_ways_to_build(cuvet, builder, name, flags):
     case = case_named(name)
     case.judge(cuvet(*DRY_RUN, case.start(builder, *flags.split()).result()))
+
+
+def test_the_log_tells_when_other_threads_wait_for_the_helper(cuvet, builder):
+    program = case_named("overflow_stack_counter").start(builder, *FLAGS).result()
+    assert OTHERS_WAIT in cuvet(*DRY_RUN, "--debug", "info", program).stderr
 
 
 def test_a_separate_debug_file_is_found(cuvet, builder):

@@ -67,6 +67,7 @@ void Program::copy(Copy event, int result) {
   const Sequence began = checker.before(event, thread);
   examine_pairs();
   checker.after(event, result, began, thread);
+  if (result == 0 && event.recorded) tell(event::CopyRecorded{event, nullptr, nullptr});
   if (result != 0) tell(Failure{event.call, result, Failure::Caller::program, stream.context});
 }
 

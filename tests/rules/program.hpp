@@ -136,7 +136,6 @@ class Program : public testing::Test, private World, private Sink {
   Rehearsal rehearse(const Kernel& k, const LaunchInput& input) override;
   Mapping mapping(Address address) override;
   std::optional<HostObject> host_object(Address address, StackId running, bool confirm) override;
-  std::shared_ptr<HostWatch> watch_host(Address, StackId) override { return nullptr; }
   std::string demangle(const std::string& name) override { return name; }
   ResultUse result_use(StackId call) override { return checked_.contains(call) ? ResultUse::used : ResultUse::dropped; }
   KernelFacts read_facts(const Kernel& k, StackId launch) override;
