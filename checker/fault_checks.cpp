@@ -119,6 +119,8 @@ void explain_fault(const Failure& failure, CheckerState& state) {
   Reporter& reporter = state.reporter;
   std::vector<const PastLaunch*> unfinished = timeline.unfinished(failure.context);
   if (unfinished.empty()) unfinished = timeline.unfinished(std::nullopt);
+  // Without its stream's marker, it is not known which launch of a graph its own markers speak of.
+  if (timeline.is_marked()) unfinished = without_idle_nodes(unfinished);
   std::vector<Candidate> candidates = candidates_among(unfinished, timeline);
   // No pointer makes an assert fail.
   if (failure.code != status::device_assert) find_suspects(candidates, unfinished, state.evidence);

@@ -93,7 +93,10 @@ HangVerdict HangChecks::review(const event::Progress& progress) {
             .executing = executing,
             .launching = progress.launching,
             .waiting = progress.waiting};
-  if (const PastLaunch* past = executing ? unfinished_named(executing->mangled_name) : nullptr) {
+  const std::vector<const PastLaunch*> nodes = executing ? std::vector<const PastLaunch*>() : running_nodes(*oldest_);
+  if (const PastLaunch* past = executing       ? unfinished_named(executing->mangled_name)
+                               : nodes.empty() ? nullptr
+                                               : nodes[0]) {
     stuck_.past = *past;
     stuck_kernel_ = past->kernel->shared_from_this();
   }
@@ -105,27 +108,37 @@ HangVerdict HangChecks::review(const event::Progress& progress) {
   return verdict;
 }
 
+std::vector<const PastLaunch*> HangChecks::running_nodes(const PastLaunch& first) const {
+  const Timeline& timeline = state_.model.timeline;
+  std::vector<const PastLaunch*> nodes;
+  for (Sequence number = std::max(first.sequence, timeline.oldest()); number <= timeline.now(); ++number) {
+    const PastLaunch& launch = timeline.at(number);
+    if (launch.graph_launch == StackId::none || launch.stream != first.stream || launch.when != first.when) break;
+    nodes.push_back(&launch);
+  }
+  return without_idle_nodes(nodes);
+}
+
 Finding HangChecks::finding(Until until) const {
   const Timeline& timeline = state_.model.timeline;
   rules::StuckLaunch stuck = stuck_;
   stuck.until = until;
 
-  // One marker follows all the nodes of a graph.
-  const auto is_in_graph = [&](const PastLaunch& launch) {
-    return !stuck.executing && launch.graph_launch != StackId::none && launch.stream == stuck.past->stream &&
-           launch.when == stuck.past->when;
-  };
+  const std::vector<const PastLaunch*> nodes =
+      stuck.past && !stuck.executing ? running_nodes(*stuck.past) : std::vector<const PastLaunch*>();
+  stuck.graph_kernels = nodes.size();
+  std::set<StackId> recordings;
+  for (const PastLaunch* node : nodes) {
+    if (nodes.size() > 1 && recordings.insert(node->stack).second && stuck.others.size() < most_others)
+      stuck.others.push_back(node);
+  }
   std::set<Stream> streams;
-  std::set<StackId> nodes;
   if (stuck.past) streams.insert(stuck.past->stream);
   for (Sequence number = std::max(next_, timeline.oldest()); number <= timeline.now(); ++number) {
     const PastLaunch& launch = timeline.at(number);
-    if (!is_unfinished(launch)) continue;
-    if (is_in_graph(launch)) ++stuck.graph_kernels;
-    const bool is_new = is_in_graph(launch) ? nodes.insert(launch.stack).second : streams.insert(launch.stream).second;
-    if (is_new && stuck.others.size() < most_others) stuck.others.push_back(&launch);
+    if (is_unfinished(launch) && streams.insert(launch.stream).second && stuck.others.size() < most_others)
+      stuck.others.push_back(&launch);
   }
-  if (stuck.graph_kernels == 1) stuck.others.erase(stuck.others.begin());
   return rules::hang(stuck, state_.evidence);
 }
 

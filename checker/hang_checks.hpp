@@ -44,6 +44,8 @@ class HangChecks {
   void find_oldest(Sequence newest);
   [[nodiscard]] bool is_held_up(Sequence launch);
   [[nodiscard]] const PastLaunch* unfinished_named(const std::string& mangled_name) const;
+  // The nodes of a graph's launch, from this one on, that may be running. None if it is no graph's.
+  [[nodiscard]] std::vector<const PastLaunch*> running_nodes(const PastLaunch& first) const;
   [[nodiscard]] Finding finding(Until until) const;
   // Returns the finding that stands for it.
   FindingId report(Until until);

@@ -239,6 +239,8 @@ std::size_t LaunchChecks::after(const GraphLaunch& graph) {
     PastLaunch& past = record(site, launch, judgement, judgement != nullptr);
     past.graph_launch = graph.call.stack;
     past.recorded_when = node.recorded.when;
+    past.node = node.node;
+    past.progress = contents.progress;
     if (judgement != nullptr) record_buffer_uses(judgement->buffers, launch, state_);
   }
   if (contents.signals || contents.runs_host_function || !contents.recorded_events.empty())

@@ -3,6 +3,7 @@
 
 #include "checker/flag_waits.hpp"
 #include "checker/order_reports.hpp"
+#include "model/graph_order.hpp"
 
 namespace cuvet {
 

@@ -93,7 +93,7 @@ void GraphReader::add_graph(CUgraph graph, CUgraphNode parent) {
   std::vector<CUgraphNode> nodes(count);
   driver().graph_nodes(graph, nodes.data(), &count);
   for (CUgraphNode node : nodes) add_node(node, parent);
-  if (parent == nullptr && process_options().thorough) add_shape(graph, nodes);
+  if (parent == nullptr && !process_options().light) add_shape(graph, nodes);
 }
 
 void GraphReader::add_shape(CUgraph graph, const std::vector<CUgraphNode>& nodes) {
@@ -103,7 +103,10 @@ void GraphReader::add_shape(CUgraph graph, const std::vector<CUgraphNode>& nodes
   std::vector<CUgraphEdgeData> kinds(count);
   if (count != 0 && driver().graph_edges(graph, from.data(), to.data(), kinds.data(), &count) != CUDA_SUCCESS) return;
   for (CUgraphNode node : nodes) contents.shape.nodes.push_back(handle_of(node));
-  for (std::size_t i = 0; i < count; ++i) contents.shape.edges.emplace_back(handle_of(from[i]), handle_of(to[i]));
+  for (std::size_t i = 0; i < count; ++i) {
+    const bool is_full = kinds[i].type == CU_GRAPH_DEPENDENCY_TYPE_DEFAULT && kinds[i].from_port == 0;
+    contents.shape.edges.push_back({handle_of(from[i]), handle_of(to[i]), is_full});
+  }
 }
 
 }  // namespace cuvet

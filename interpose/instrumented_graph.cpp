@@ -38,43 +38,98 @@ class SwappedNode {
   bool is_swapped_ = false;
 };
 
-}  // namespace
+// While it lives, the program's graph holds the replacements of its kernels.
+class SwappedGraph {
+ public:
+  // `parent` is the node whose child the graph becomes, if any.
+  SwappedGraph(Intercepted& hook, CUgraph graph, CUgraphNode parent, const std::shared_ptr<QueueMemory>& memory)
+      : hook_(hook), reader_(hook.session(), hook.call().stack) {
+    if (graph != nullptr) reader_.add_graph(graph, parent);
+    for (std::size_t i = 0; i < reader_.kernel_nodes.size(); ++i)
+      swap(reader_.kernel_nodes[i], reader_.contents.kernels[i], memory);
+  }
 
-GraphContents forward_instrumented(Intercepted& hook, CUgraph graph, CUgraphNode parent,
-                                   const std::shared_ptr<QueueMemory>& memory) {
-  Session& session = hook.session();
-  GraphReader reader(session, hook.call().stack);
-  if (graph != nullptr) reader.add_graph(graph, parent);
+  [[nodiscard]] const GraphShape& shape() const { return reader_.contents.shape; }
 
-  std::list<std::pair<GraphKernel*, SwappedNode>> swapped;
-  for (std::size_t i = 0; i < reader.kernel_nodes.size(); ++i) {
-    const GraphReader::KernelNode& node = reader.kernel_nodes[i];
-    GraphKernel& kernel = reader.contents.kernels[i];
-    LaunchCall call{{hook.call(), kernel.kernel.get(), kernel.configuration, {node.context}, kernel.arguments},
+  // The context whose markers could tell its kernels apart; none if there is no such.
+  [[nodiscard]] Handle context_for_markers() const {
+    const std::vector<GraphReader::KernelNode>& nodes = reader_.kernel_nodes;
+    // A node that cuvet cannot read may forbid changes to its graph, and so does one that the device may update.
+    const bool is_suited =
+        nodes.size() > 1 && !reader_.contents.waits_for_unknown &&
+        std::ranges::none_of(reader_.contents.kernels, &GraphKernel::device_updatable) &&
+        std::ranges::all_of(nodes, [&nodes](const auto& node) { return node.context == nodes[0].context; });
+    return is_suited ? nodes[0].context : Handle::none;
+  }
+
+  GraphContents forward() {
+    // The program must get its own graph's result, and not one that only the replacements have earned.
+    const bool is_refused = hook_.forward() != CUDA_SUCCESS && !swapped_.empty();
+    for (auto& [kernel, node] : swapped_) {
+      node.restore();
+      if (is_refused) hook_.session().replacement_refused(node.call());
+      kernel->ticket = node.call().launch.ticket;
+    }
+    if (is_refused) hook_.restore_arguments(true);
+    hook_.forward();
+    return std::move(reader_.contents);
+  }
+
+ private:
+  void swap(const GraphReader::KernelNode& node, GraphKernel& kernel, const std::shared_ptr<QueueMemory>& memory) {
+    LaunchCall call{{hook_.call(), kernel.kernel.get(), kernel.configuration, {node.context}, kernel.arguments},
                     {},
                     kernel.device_updatable,
                     node.parameters.ctx == nullptr,
                     memory};
     call.launch.recorded = true;
-    session.choose_kernel(call);
-    if (!call.replacement) continue;
+    hook_.session().choose_kernel(call);
+    if (!call.replacement) return;
     SwappedNode& entry =
-        swapped
+        swapped_
             .emplace_back(std::piecewise_construct, std::tuple(&kernel), std::forward_as_tuple(node, std::move(call)))
             .second;
-    if (!entry.swap()) session.replacement_refused(entry.call());
+    if (!entry.swap()) hook_.session().replacement_refused(entry.call());
   }
 
-  // The program must get its own graph's result, and not one that only the replacements have earned.
-  const bool is_refused = hook.forward() != CUDA_SUCCESS && !swapped.empty();
-  for (auto& [kernel, node] : swapped) {
-    node.restore();
-    if (is_refused) session.replacement_refused(node.call());
-    kernel->ticket = node.call().launch.ticket;
+  Intercepted& hook_;
+  GraphReader reader_;
+  std::list<std::pair<GraphKernel*, SwappedNode>> swapped_;
+};
+
+}  // namespace
+
+Instantiated forward_instantiation(Intercepted& hook, CUgraph graph) {
+  Instantiated made{{}, hook.session().graph_memory(Handle::none), nullptr};
+  SwappedGraph swapped(hook, graph, nullptr, made.memory);
+  if (const Handle context = swapped.context_for_markers(); context != Handle::none)
+    made.markers = hook.session().new_graph_markers(swapped.shape(), context);
+  if (made.markers != nullptr) {
+    // The driver refuses markers in a graph that the device may launch.
+    const GraphMarkers::Inserted inserted(*made.markers, graph, swapped.shape());
+    if (!inserted || hook.forward() != CUDA_SUCCESS) {
+      made.markers = nullptr;
+      hook.restore_arguments(true);
+    }
   }
-  if (is_refused) hook.restore_arguments(true);
-  hook.forward();
-  return std::move(reader.contents);
+  made.contents = swapped.forward();
+  return made;
+}
+
+GraphContents forward_update(Intercepted& hook, Handle executable, CUgraph graph, const UpdateReport& report) {
+  SwappedGraph swapped(hook, graph, nullptr, hook.session().graph_memory(executable));
+  const std::shared_ptr<GraphMarkers> markers = hook.session().graph_markers(executable);
+  if (markers == nullptr) return swapped.forward();
+  const GraphMarkers::Inserted inserted(*markers, graph, swapped.shape());
+  GraphContents contents = swapped.forward();
+  if (hook.forward() == CUDA_SUCCESS) inserted.keep();
+  if (hook.forward() == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE && report.result != nullptr && report.node != nullptr)
+    inserted.hide_in(*report.result, *report.node, report.from);
+  return contents;
+}
+
+GraphContents forward_child_update(Intercepted& hook, Handle executable, CUgraphNode parent, CUgraph graph) {
+  return SwappedGraph(hook, graph, parent, hook.session().graph_memory(executable)).forward();
 }
 
 }  // namespace cuvet

@@ -1,13 +1,26 @@
-// An executable graph runs instrumented kernels, while the graph that the program can inspect keeps its own.
+// An executable graph runs instrumented kernels and markers, while the graph that the program can inspect keeps its own
+// nodes. Each function forwards its call, and returns what the executable then holds of the graph.
 #pragma once
 
 #include "interpose/intercepted.hpp"
 
 namespace cuvet {
 
-// Forwards a call that copies `graph` into an executable one, with its kernels swapped for as long as the call lasts.
-// Returns what the executable then holds of it. `parent` is the node whose child it becomes, if any.
-GraphContents forward_instrumented(Intercepted& hook, CUgraph graph, CUgraphNode parent,
-                                   const std::shared_ptr<QueueMemory>& memory);
+struct Instantiated {
+  GraphContents contents;
+  std::shared_ptr<QueueMemory> memory;
+  std::shared_ptr<GraphMarkers> markers;  // null if it has none
+};
+Instantiated forward_instantiation(Intercepted& hook, CUgraph graph);
+
+// Where the driver tells why an update failed. Any may be null.
+struct UpdateReport {
+  CUgraphExecUpdateResult* result = nullptr;
+  CUgraphNode *node = nullptr, *from = nullptr;
+};
+GraphContents forward_update(Intercepted& hook, Handle executable, CUgraph graph, const UpdateReport& report);
+
+// `graph` becomes the child of the node `parent`.
+GraphContents forward_child_update(Intercepted& hook, Handle executable, CUgraphNode parent, CUgraph graph);
 
 }  // namespace cuvet

@@ -9,7 +9,8 @@
 #include "model/allocation.hpp"
 #include "model/failed_check.hpp"
 #include "model/gpu_process.hpp"
-#include "model/graph_order.hpp"
+#include "model/graph_progress.hpp"
+#include "model/graph_shape.hpp"
 #include "model/host_watch.hpp"
 #include "model/kernel.hpp"
 #include "model/status.hpp"
@@ -170,9 +171,10 @@ struct GraphContents {
   bool runs_host_function = false;
   bool signals = false;            // as event::StreamSignals
   bool waits_for_unknown = false;  // as event::StreamWaitsForUnknown
+  GraphShape shape = {};
+  std::shared_ptr<const GraphProgress> progress = {};  // null if no markers lie between its nodes
 
   // Under --thorough. The order of the nodes is judged at the first launch, and after each of the first few changes.
-  GraphShape shape = {};
   unsigned changes = 0;
   mutable std::optional<unsigned> order_judged_at = {};  // the value of `changes`
 };

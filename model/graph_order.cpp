@@ -1,16 +1,6 @@
 #include "model/graph_order.hpp"
 
-#include <unordered_set>
-
 namespace cuvet {
-
-// A graph has no cycles, so edges that neither fork nor join make one path if there are enough of them.
-bool GraphShape::is_chain() const {
-  std::unordered_set<Handle> sources, targets;
-  return edges.size() + 1 >= nodes.size() && std::ranges::all_of(edges, [&](const auto& edge) {
-           return sources.insert(edge.first).second && targets.insert(edge.second).second;
-         });
-}
 
 GraphOrder::GraphOrder(const GraphShape& shape) {
   const std::size_t count = shape.nodes.size();
@@ -21,7 +11,7 @@ GraphOrder::GraphOrder(const GraphShape& shape) {
   }
   std::vector<std::vector<std::size_t>> dependents(count);
   std::vector<std::size_t> unvisited_dependencies(count), ready;
-  for (const auto& [from, to] : shape.edges) {
+  for (const auto& [from, to, is_full] : shape.edges) {
     if (!has(from) || !has(to)) continue;
     dependents[position(from)].push_back(position(to));
     ++unvisited_dependencies[position(to)];

@@ -3,17 +3,9 @@
 
 #include <unordered_map>
 
-#include "model/types.hpp"
+#include "model/graph_shape.hpp"
 
 namespace cuvet {
-
-struct GraphShape {
-  std::vector<Handle> nodes = {};                     // in the order that they were added
-  std::vector<std::pair<Handle, Handle>> edges = {};  // from a dependency to its dependent
-
-  // Whether one path leads through all the nodes, as in a capture of one stream.
-  [[nodiscard]] bool is_chain() const;
-};
 
 class GraphOrder {
  public:

@@ -1,6 +1,19 @@
 #include "model/launch_history.hpp"
 
+#include <map>
+
 namespace cuvet {
+
+std::vector<const PastLaunch*> without_idle_nodes(const std::vector<const PastLaunch*>& launches) {
+  std::map<const GraphProgress*, std::set<Handle>> idle;
+  std::vector<const PastLaunch*> left;
+  for (const PastLaunch* launch : launches) {
+    const auto [nodes, is_new] = idle.try_emplace(launch->progress.get());
+    if (is_new && launch->progress != nullptr) nodes->second = launch->progress->idle_nodes();
+    if (!nodes->second.contains(launch->node)) left.push_back(launch);
+  }
+  return left.empty() ? launches : left;
+}
 
 void LaunchHistory::keep(const Kernel& kernel) {
   if (kernels_.size() == kernels_.capacity()) {

@@ -18,6 +18,8 @@ struct PastLaunch {
   bool is_first = false;                 // from its call site
   Moment when = 0;
   Moment recorded_when = 0;  // of a graph's node
+  Handle node{};             // the same, as in GraphKernel
+  std::shared_ptr<const GraphProgress> progress = {};
   std::uint64_t ticket = 0;
   std::uint64_t arguments_at = 0;
   Bytes argument_bytes = 0;
@@ -26,6 +28,9 @@ struct PastLaunch {
     return {when, graph_launch != StackId::none ? std::optional(recorded_when) : std::nullopt};
   }
 };
+
+// Leaves out the nodes of graphs that markers show not to be running, unless that would leave no launch.
+std::vector<const PastLaunch*> without_idle_nodes(const std::vector<const PastLaunch*>& launches);
 
 class LaunchHistory {
  public:

@@ -170,7 +170,7 @@ std::vector<const PastLaunch*> Timeline::unfinished(std::optional<Handle> contex
     const Progress* progress = known(launch.stream);
     if (progress == nullptr || sequence <= progress->finished || (context && launch.stream.context != context))
       continue;
-    // One marker follows all the nodes of a graph.
+    // The stream's marker follows all the nodes of a graph.
     const PastLaunch& head = *running.try_emplace(launch.stream, &launch).first->second;
     const bool with_head = &head == &launch || (head.graph_launch != StackId::none && head.when == launch.when);
     if (with_head || !progress->marked) result.push_back(&launch);

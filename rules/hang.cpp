@@ -46,7 +46,7 @@ Finding hang(const StuckLaunch& stuck, const Evidence& evidence) {
   Finding finding{.rule = Rule::hang, .message = {}, .help = advice_on_hang(stuck)};
   if (stuck.graph_kernels > 1) {
     finding.stack = past->graph_launch;
-    finding.message = hang_headline(stuck, text("a graph of {}", counted(stuck.graph_kernels, "kernel")));
+    finding.message = hang_headline(stuck, text("one of {} kernels of a graph", number(stuck.graph_kernels)));
   } else if (past) {
     finding.stack = past->stack;
     finding.message = hang_headline(stuck, evidence.kernel_name(*past->kernel, past->stack));

@@ -92,7 +92,14 @@ std::shared_ptr<QueueMemory> Session::graph_memory(Handle executable) {
   return instrumentation_.graph_memory(executable, driver().current_context());
 }
 
-void Session::graph_instantiated(const event::GraphInstantiated& graph, std::shared_ptr<QueueMemory> memory) {
+std::shared_ptr<GraphMarkers> Session::new_graph_markers(const GraphShape& shape, Handle context) {
+  return options_.light || is_under_another_tool_ ? nullptr : markers_.for_new_graph(shape, context);
+}
+
+void Session::graph_instantiated(event::GraphInstantiated graph, std::shared_ptr<QueueMemory> memory,
+                                 std::shared_ptr<GraphMarkers> markers) {
+  graph.contents.progress = markers;
+  markers_.set_for(graph.executable, std::move(markers));
   instrumentation_.set_graph_memory(graph.executable, std::move(memory));
   tell(graph);
 }
@@ -100,6 +107,7 @@ void Session::graph_instantiated(const event::GraphInstantiated& graph, std::sha
 void Session::graph_destroyed(Handle executable) {
   tell(event::GraphDestroyed{executable});
   instrumentation_.graph_destroyed(executable);
+  markers_.set_for(executable, nullptr);
 }
 
 void Session::stream_destroyed(const Stream& stream) {

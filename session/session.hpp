@@ -99,7 +99,11 @@ class Session final : private Instrumentation::Services {
   void replacement_refused(LaunchCall& call);
   // For LaunchCall::graph_memory. A new one if `executable` is none.
   std::shared_ptr<QueueMemory> graph_memory(Handle executable);
-  void graph_instantiated(const event::GraphInstantiated& graph, std::shared_ptr<QueueMemory> memory);
+  // Null if a graph that is being instantiated is to have none.
+  std::shared_ptr<GraphMarkers> new_graph_markers(const GraphShape& shape, Handle context);
+  std::shared_ptr<GraphMarkers> graph_markers(Handle executable) { return markers_.of(executable); }
+  void graph_instantiated(event::GraphInstantiated graph, std::shared_ptr<QueueMemory> memory,
+                          std::shared_ptr<GraphMarkers> markers);
   void graph_destroyed(Handle executable);
   void stream_destroyed(const Stream& stream);
 

@@ -119,8 +119,7 @@ void update_memset(Intercepted& hook, Handle executable, CUgraphNode node, const
 }
 
 void update_child(Intercepted& hook, Handle executable, CUgraphNode node, CUgraph graph) {
-  tell_replaced(hook, executable, node,
-                forward_instrumented(hook, graph, node, hook.session().graph_memory(executable)));
+  tell_replaced(hook, executable, node, forward_child_update(hook, executable, node, graph));
 }
 
 void update_recorded_event(Intercepted& hook, Handle executable, CUgraphNode node, CUevent event) {
@@ -143,16 +142,26 @@ void update_any(Intercepted& hook, Handle executable, CUgraphNode node, Changeab
 }
 
 void instantiate(Intercepted& hook, const CUgraphExec* executable, CUgraph graph) {
-  const std::shared_ptr<QueueMemory> memory = hook.session().graph_memory(Handle::none);
-  GraphContents contents = forward_instrumented(hook, graph, nullptr, memory);
+  auto [contents, memory, markers] = forward_instantiation(hook, graph);
   if (hook.forward() == CUDA_SUCCESS)
-    hook.session().graph_instantiated({hook.call(), handle_of(*executable), std::move(contents)}, memory);
+    hook.session().graph_instantiated({hook.call(), handle_of(*executable), std::move(contents)}, memory, markers);
 }
 
-void update_graph(Intercepted& hook, Handle executable, CUgraph graph) {
-  GraphContents contents = forward_instrumented(hook, graph, nullptr, hook.session().graph_memory(executable));
+void update_reporting(Intercepted& hook, Handle executable, CUgraph graph, const UpdateReport& report) {
+  GraphContents contents = forward_update(hook, executable, graph, report);
   if (hook.forward() == CUDA_SUCCESS)
     hook.session().tell(event::GraphUpdated{hook.call(), executable, std::move(contents)});
+}
+
+void update_graph_v1(Intercepted& hook, Handle executable, CUgraph graph, CUgraphNode* node,
+                     CUgraphExecUpdateResult* result) {
+  update_reporting(hook, executable, graph, {result, node});
+}
+
+void update_graph(Intercepted& hook, Handle executable, CUgraph graph, CUgraphExecUpdateResultInfo* info) {
+  update_reporting(
+      hook, executable, graph,
+      info != nullptr ? UpdateReport{&info->result, &info->errorNode, &info->errorFromNode} : UpdateReport());
 }
 
 void enable_node(Intercepted& hook, Handle executable, Handle node, unsigned enabled) {
@@ -175,7 +184,7 @@ constexpr HandlerRow graph_rows[] = {
     row<PFN_cuGraphInstantiateWithFlags_v11040, instantiate>("cuGraphInstantiate_v2"),
     row<PFN_cuGraphInstantiateWithFlags_v11040, instantiate>("cuGraphInstantiateWithFlags"),
     row<PFN_cuGraphInstantiateWithParams_v12000, instantiate>("cuGraphInstantiateWithParams"),
-    row<PFN_cuGraphExecUpdate_v10020, update_graph>("cuGraphExecUpdate"),
+    row<PFN_cuGraphExecUpdate_v10020, update_graph_v1>("cuGraphExecUpdate"),
     row<PFN_cuGraphExecUpdate_v12000, update_graph>("cuGraphExecUpdate_v2"),
     row<PFN_cuGraphAddKernelNode_v10000, add_node<const KernelV1>>("cuGraphAddKernelNode"),
     row<PFN_cuGraphAddKernelNode_v12000, add_node<const KernelV2>>("cuGraphAddKernelNode_v2"),

@@ -23,7 +23,8 @@ std::shared_ptr<Markers::Page> Markers::page_of(Handle context) {
   lock.unlock();
   std::call_once(page->made, [&] {
     if (const Driver::InContext in_context(context); in_context)
-      page->memory = MappedMemory::create(max_streams * sizeof(Slot));
+      page->memory =
+          MappedMemory::create(max_streams * sizeof(Slot) + GraphMarkers::Words::count * sizeof(std::uint64_t));
   });
   return page;
 }
@@ -71,6 +72,24 @@ std::optional<Marker> Markers::mark_copy(const Stream& stream) {
   if (place == nullptr || write_marker(stream, place->on_device + offsetof(Slot, copy), number) != status::success)
     return {};
   return Marker{stream, number};
+}
+
+std::shared_ptr<GraphMarkers> Markers::for_new_graph(const GraphShape& shape, Handle context) {
+  const std::shared_ptr<const MappedMemory> memory = page_of(context)->memory;
+  if (memory == nullptr) return nullptr;
+  const auto* words = reinterpret_cast<const std::uint64_t*>(memory->as<Slot>() + max_streams);
+  return std::make_shared<GraphMarkers>(shape, context, GraphMarkers::Words{memory, words});
+}
+
+void Markers::set_for(Handle executable, std::shared_ptr<GraphMarkers> markers) {
+  const std::lock_guard lock(mutex_);
+  graphs_.erase(executable);
+  if (markers != nullptr) graphs_[executable] = std::move(markers);
+}
+
+std::shared_ptr<GraphMarkers> Markers::of(Handle executable) {
+  const std::lock_guard lock(mutex_);
+  return graphs_.contains(executable) ? graphs_.at(executable) : nullptr;
 }
 
 bool Markers::has_passed(Marker marker) {

@@ -7,8 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "session/device/driver.hpp"
-#include "session/device/mapped_memory.hpp"
+#include "session/device/graph_markers.hpp"
 
 namespace cuvet {
 
@@ -21,6 +20,12 @@ class Markers {
   void expect(const Stream& stream, Sequence launch);
   void mark_launch(const Stream& stream, Sequence launch);
   std::optional<Marker> mark_copy(const Stream& stream);
+
+  // Null if there is no memory for them. Like `prepare`, it may wait.
+  std::shared_ptr<GraphMarkers> for_new_graph(const GraphShape& shape, Handle context);
+  // Those of an executable graph; null if it has none.
+  void set_for(Handle executable, std::shared_ptr<GraphMarkers> markers);
+  std::shared_ptr<GraphMarkers> of(Handle executable);
 
   bool has_passed(Marker marker);
   // Whether every launch in the context is known to have finished.
@@ -44,7 +49,7 @@ class Markers {
   };
   struct Page {
     std::once_flag made;
-    std::unique_ptr<MappedMemory> memory;  // null if it could not be had
+    std::shared_ptr<MappedMemory> memory;  // the streams' slots and then the graphs' words; null if it could not be had
     std::map<Stream, Place*> streams;
     bool lacks_streams = false;  // it had no room for some
   };
@@ -59,6 +64,7 @@ class Markers {
   std::map<Handle, std::shared_ptr<Page>> pages_;    // by context
   std::deque<Place> places_;                         // none is ever freed, so that `recent_` needs no lock
   std::array<std::atomic<Place*>, 61> recent_ = {};  // by the stream's handles
+  std::map<Handle, std::shared_ptr<GraphMarkers>> graphs_;
   std::atomic<std::uint64_t> copies_ = 0;
 };
 

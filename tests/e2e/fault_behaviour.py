@@ -3,7 +3,7 @@
 import pytest
 from harness import line_of
 
-SOURCE = "programs/faults.cu"
+SOURCE, GRAPH_FAULTS = "programs/faults.cu", "programs/graph_faults.cu"
 
 
 @pytest.fixture
@@ -25,6 +25,21 @@ def test_a_fault_in_a_graph_names_the_recording_and_the_replay(cuvet, faults):
     (finding,) = cuvet(faults, "in_a_graph").findings
     assert finding["stack"][0]["line"] == line_of(SOURCE, "// recorded")
     assert finding["notes"][0]["stack"][0]["line"] == line_of(SOURCE, "// replayed")
+
+
+@pytest.mark.usefixtures("in_both_modes")
+@pytest.mark.parametrize("mode", ["first", "middle", "last", "updated", "behind_branches"])
+def test_markers_name_the_node_of_a_graph(cuvet, builder, mode):
+    run = cuvet(builder(GRAPH_FAULTS, "-g"), mode)
+    assert [finding["message"] for finding in run.findings] == ["kernel `insist` failed a device-side assert"], run
+    marker = "// behind branches" if mode == "behind_branches" else "// in a chain"
+    assert run.findings[0]["stack"][0]["line"] == line_of(GRAPH_FAULTS, marker), run
+
+
+@pytest.mark.parametrize("mode", ["unchanged", "allocates", "for_the_device"])
+def test_the_program_never_sees_a_graphs_markers(cuvet, builder, mode):
+    run = cuvet(builder(GRAPH_FAULTS, "-g"), mode)
+    assert (run.status, run.rules) == (0, []), run
 
 
 def test_a_program_that_never_waits_is_still_told(cuvet, faults):

@@ -79,7 +79,8 @@ def test_a_timeout_ends_the_process(cuvet, hangs, mode, marker):
     run = cuvet("--timeout", "0.3", "--execution-budget", "0", hangs, mode)
     assert (run.status, run.rules) == (66, ["hang"]), run
     # A dry run executes a graph inside its launch, until it sees that the kernel waits.
-    assert mode == "spins_in_a_graph" or run.findings[0]["stack"][0]["line"] == line_of(HANGS, f"// {marker}"), run
+    is_inside_launch = mode == "spins_in_a_graph" and "CUVET_DRY_RUN" in cuvet.variables
+    assert is_inside_launch or run.findings[0]["stack"][0]["line"] == line_of(HANGS, f"// {marker}"), run
     assert run.findings[0]["kernel"] == ("walk" if mode == "loops" else "await"), run
 
 

@@ -118,6 +118,14 @@ def test_tensors_arrays_and_a_backward_pass(cuvet, allocator):
     assert "the tensor was allocated here, 400 bytes" in run.stderr and "node GatherBackward0" in run.stderr
 
 
+def test_an_assert_in_a_graph_names_its_node(cuvet):
+    folder_of("torch")
+    run = cuvet(sys.executable, MISTAKES, "graph")
+    print(run)
+    assert run.rules == ["device-fault"] and run.findings[0]["kernel"]
+    assert (MISTAKES.name, line_of(MISTAKES, "# the node that asserts")) in places(run.findings[0])
+
+
 def test_inside_torchrun(cuvet, builder):
     folder_of("torch")
     torchrun = [

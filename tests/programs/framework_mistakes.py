@@ -41,4 +41,24 @@ def pools():
     torch.cuda.synchronize()
 
 
+def graph():
+    import torch
+
+    table = torch.nn.Embedding(100, 64).cuda()
+    good, bad = (torch.arange(32, device="cuda") for _ in range(2))
+
+    def step():
+        total = table(good)
+        total = total + table(bad)  # the node that asserts
+        return total + table(good)
+
+    step()
+    with torch.cuda.graph(recorded := torch.cuda.CUDAGraph()):
+        step()
+    recorded.replay()
+    bad += 90
+    recorded.replay()
+    torch.cuda.synchronize()
+
+
 globals()[sys.argv[1]]()

@@ -35,7 +35,13 @@ void spins_and_is_queried() {
 
 void spins_in_a_graph() {
   const cudaStream_t stream = new_stream();
-  const cudaGraph_t graph = captured(stream, [&] { await<<<1, 64, 0, stream>>>(words); });  // recorded
+  int* const set = zeroed<int>(2);
+  const cudaGraph_t graph = captured(stream, [&] {
+    CHECK(cudaMemsetAsync(set, 1, sizeof *set, stream));
+    await<<<1, 64, 0, stream>>>(set);
+    await<<<1, 64, 0, stream>>>(words);  // recorded
+    await<<<1, 64, 0, stream>>>(set);
+  });
   CHECK(cudaGraphLaunch(instantiated(graph), stream));
   CHECK(cudaStreamSynchronize(stream));
 }

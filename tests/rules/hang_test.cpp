@@ -106,7 +106,7 @@ TEST_F(Hang, AGraphIsTimedAsAWhole) {
   const Handle graph = instantiate({.kernels = {record(spin, {}), record(kernel("_Z4nextv", 0), {})}});
   at(30).launch_graph(graph);
   const Finding finding = after(21).if_ended.value();
-  EXPECT_THAT(finding.message, HasSubstr("a graph of 2 kernels had run for 2.0 s"));
+  EXPECT_THAT(finding.message, HasSubstr("one of 2 kernels of a graph had run for 2.0 s"));
   EXPECT_EQ(finding.stack, StackId{30});
   EXPECT_EQ(finding.notes.back().message, "the graph has kernel `next`, recorded here");
 }

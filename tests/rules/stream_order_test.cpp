@@ -1,3 +1,4 @@
+#include "model/graph_order.hpp"
 #include "tests/rules/program.hpp"
 
 namespace cuvet {
@@ -339,9 +340,9 @@ TEST_F(StreamOrder, NodesOfAGraphNeedAPath) {
 
 TEST_F(StreamOrder, NodesRaceBehindManyThatAreOrdered) {
   GraphContents graph = parallel_writers(100);
-  for (std::size_t i = 2; i < 100; ++i) graph.shape.edges.emplace_back(graph.shape.nodes[i - 1], graph.shape.nodes[i]);
+  for (std::size_t i = 2; i < 100; ++i) graph.shape.edges.push_back({graph.shape.nodes[i - 1], graph.shape.nodes[i]});
   graph.shape.nodes.push_back(graph.kernels.emplace_back(record(reader, {data, {}}, {})).node);
-  graph.shape.edges.emplace_back(graph.shape.nodes[99], graph.shape.nodes[100]);
+  graph.shape.edges.push_back({graph.shape.nodes[99], graph.shape.nodes[100]});
   launch_graph(instantiate(graph));
   EXPECT_THAT(findings(), OneFinding("nodes of one graph"));
 }
@@ -349,7 +350,7 @@ TEST_F(StreamOrder, NodesRaceBehindManyThatAreOrdered) {
 TEST_F(StreamOrder, AGraphThatIsTooLargeIsAGapUnlessItIsAChain) {
   GraphContents graph = parallel_writers(GraphOrder::most_nodes + 1);
   const std::vector<Handle>& nodes = graph.shape.nodes;
-  for (std::size_t i = 1; i < nodes.size(); ++i) graph.shape.edges.emplace_back(nodes[i - 1], nodes[i]);
+  for (std::size_t i = 1; i < nodes.size(); ++i) graph.shape.edges.push_back({nodes[i - 1], nodes[i]});
   launch_graph(instantiate(graph));
   EXPECT_THAT(unchecked(), Not(Contains(HasSubstr("graph"))));
   graph.shape.edges.pop_back();
