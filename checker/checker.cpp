@@ -282,14 +282,12 @@ bool Checker::time_out(bool is_running) {
 
 // Questions.
 
-std::vector<Memory::Bounds> Checker::bounds_of(const Launch& launch, std::span<const Address> pointers) const {
+void Checker::find_bounds(const Launch& launch, std::span<const Address> pointers,
+                          std::span<Memory::Bounds> bounds) const {
   Viewpoint viewpoint;
   if (launch.recorded) viewpoint.recorded = model_.graphs.recorded_when(launch);
   const Memory::AsOf as_of(model_.memory, viewpoint);
-  std::vector<Memory::Bounds> bounds;
-  bounds.reserve(pointers.size());
-  for (const Address pointer : pointers) bounds.push_back(model_.memory.bounds_of(pointer));
-  return bounds;
+  for (std::size_t i = 0; i < pointers.size(); ++i) bounds[i] = model_.memory.bounds_of(pointers[i]);
 }
 
 bool Checker::knows(Address address) const {

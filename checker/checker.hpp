@@ -99,7 +99,7 @@ class Checker {
   [[nodiscard]] std::vector<Handle> busy_contexts() const { return model_.timeline.busy_contexts(); }
   [[nodiscard]] bool is_busy(Handle context) const { return model_.timeline.is_busy(context); }
   // The bounds that an instrumented kernel is given for each of its pointers.
-  [[nodiscard]] std::vector<Memory::Bounds> bounds_of(const Launch& launch, std::span<const Address> pointers) const;
+  void find_bounds(const Launch& launch, std::span<const Address> pointers, std::span<Memory::Bounds> bounds) const;
   // Those for the pointers that it loads. They stay the same for as long as `memory_version` does.
   [[nodiscard]] std::vector<Memory::Extent> extents() const { return model_.memory.extents(); }
   [[nodiscard]] Moment memory_version() const { return model_.memory.extents_version(); }

@@ -29,11 +29,11 @@ bool is_device_updatable(CUgraphNode node) {
 void GraphReader::add_kernel(const KernelNode& given, Handle top) {
   const KernelCall call = kernel_call_of(given.parameters);
   std::shared_ptr<const Kernel> kernel = session_.kernel(handle_of(call.function), given.context, stack_);
-  std::optional<Blob> arguments =
-      kernel != nullptr ? gather_arguments(kernel->slots, call.parameters, call.extra) : std::nullopt;
-  if (!arguments) return add_unknown({"graph nodes whose kernels the driver cannot describe", {}, {}, "node"});
+  Blob arguments(kernel != nullptr ? kernel->parameter_bytes() : 0);
+  if (kernel == nullptr || !gather_arguments(kernel->slots, call.parameters, call.extra, arguments))
+    return add_unknown({"graph nodes whose kernels the driver cannot describe", {}, {}, "node"});
   contents.kernels.push_back(
-      {top, std::move(kernel), shape_of(given.parameters), std::move(*arguments), is_device_updatable(given.node)});
+      {top, std::move(kernel), shape_of(given.parameters), std::move(arguments), is_device_updatable(given.node)});
   kernel_nodes.push_back(given);
 }
 

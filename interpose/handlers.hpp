@@ -89,7 +89,7 @@ const HandlerRow* handler_for(std::string_view name);
 
 // Takes a launch or a kernel node before, forward and after. `replace` changes the call's arguments.
 // Returns the ticket of the instrumented kernel that the driver took, or 0.
-abi::Ticket launch(Intercepted& hook, LaunchCall call, const std::function<void(const KernelCall&)>& replace);
+abi::Ticket launch(Intercepted& hook, LaunchCall& call, const std::function<void(const KernelCall&)>& replace);
 
 // The same for the copies of one call, or for a copy that is given to a graph's node. They need only their shapes.
 void transfer(Intercepted& hook, std::span<Copy> copies, bool is_node = false);

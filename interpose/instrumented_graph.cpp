@@ -11,17 +11,17 @@ namespace {
 // While it lives, a node of the program's graph holds the replacement.
 class SwappedNode {
  public:
-  SwappedNode(const GraphReader::KernelNode& node, LaunchCall call) : node_(node), call_(std::move(call)) {}
+  SwappedNode(const GraphReader::KernelNode& node, const Launch& launch) : node_(node), call_{launch, {}} {}
   SwappedNode(const SwappedNode&) = delete;
   SwappedNode& operator=(const SwappedNode&) = delete;
   ~SwappedNode() { restore(); }
 
   bool swap() {
-    is_swapped_ = set({call_.replacement->function, call_.replacement->parameters.data()});
+    is_swapped_ = set({call_.replacement->function, call_.replacement->parameters});
     return is_swapped_;
   }
   void restore() {
-    if (std::exchange(is_swapped_, false)) set({node_.parameters.func, original_.empty() ? nullptr : original_.data()});
+    if (std::exchange(is_swapped_, false)) set({node_.parameters.func, original_});
   }
   LaunchCall& call() { return call_; }
 
@@ -34,7 +34,7 @@ class SwappedNode {
 
   const GraphReader::KernelNode& node_;
   LaunchCall call_;
-  std::vector<void*> original_ = pointers_to(call_.launch.arguments, call_.launch.kernel->slots);
+  void** const original_ = call_.launch.kernel->slots.empty() ? nullptr : pointers_to(call_.launch, call_.memory);
   bool is_swapped_ = false;
 };
 
@@ -77,19 +77,17 @@ class SwappedGraph {
 
  private:
   void swap(const GraphReader::KernelNode& node, GraphKernel& kernel, const std::shared_ptr<QueueMemory>& memory) {
-    LaunchCall call{{hook_.call(), kernel.kernel.get(), kernel.configuration, {node.context}, kernel.arguments},
-                    {},
-                    kernel.device_updatable,
-                    node.parameters.ctx == nullptr,
-                    memory};
-    call.launch.recorded = true;
-    hook_.session().choose_kernel(call);
-    if (!call.replacement) return;
+    const Launch launch{hook_.call(), kernel.kernel.get(), kernel.configuration, {node.context}, kernel.arguments};
     SwappedNode& entry =
-        swapped_
-            .emplace_back(std::piecewise_construct, std::tuple(&kernel), std::forward_as_tuple(node, std::move(call)))
-            .second;
-    if (!entry.swap()) hook_.session().replacement_refused(entry.call());
+        swapped_.emplace_back(std::piecewise_construct, std::tuple(&kernel), std::tie(node, launch)).second;
+    LaunchCall& call = entry.call();
+    call.launch.recorded = true;
+    call.device_updatable = kernel.device_updatable;
+    call.context_is_guessed = node.parameters.ctx == nullptr;
+    call.graph_memory = memory;
+    hook_.session().choose_kernel(call);
+    if (!call.replacement) return swapped_.pop_back();
+    if (!entry.swap()) hook_.session().replacement_refused(call);
   }
 
   Intercepted& hook_;

@@ -143,20 +143,20 @@ const Freed* Memory::find_freed(Address address) const {
 }
 
 std::optional<Memory::Extent> Memory::extent_holding(Address address) const {
+  const Extent extent = bounds_of(address);
+  return extent.start != Address{} ? std::optional(extent) : std::nullopt;
+}
+
+Memory::Bounds Memory::bounds_of(Address address) const {
   auto first = entry_holding(address);
   if (first == live_.end()) return {};
   if (first->second.is_pool_block()) {
     const Tensors::Found found = tensors_.find(address, viewpoint_);
-    if (found.freed != nullptr) return {};
-    if (found.live != nullptr) return Extent{found.live->start, found.live->size};
+    if (found.freed != nullptr) return {{}, true};
+    if (found.live != nullptr) return {{found.live->start, found.live->size}, true};
   }
   while (first != live_.begin() && continues(std::prev(first)->second, first->second)) --first;
-  return Extent{first->first, room(first->second, first->first)};
-}
-
-Memory::Bounds Memory::bounds_of(Address address) const {
-  const Allocation *block = allocation_holding(address), *found = find(address);
-  return {extent_holding(address).value_or(Extent()), found != block};
+  return {{first->first, room(first->second, first->first)}};
 }
 
 std::vector<Memory::Extent> Memory::extents() const {

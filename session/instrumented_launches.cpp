@@ -23,9 +23,11 @@ bool Session::are_all_settled() {
   return records_.are_all_settled();
 }
 
-Session::Admission Session::admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers) {
+abi::Ticket Session::admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers,
+                           std::span<Memory::Bounds> bounds) {
   const std::lock_guard lock(mutex_);
-  return {records_.new_ticket(code, launch.recorded), checker_.bounds_of(launch, pointers)};
+  checker_.find_bounds(launch, pointers, bounds);
+  return records_.new_ticket(code, launch.recorded);
 }
 
 LiveBuffers Session::live_buffers() {
@@ -74,7 +76,7 @@ void Session::choose_kernel(LaunchCall& call) {
   if (launch.recorded && call.device_updatable) return as_built("are graph nodes that the device may update");
   if (call.context_is_guessed && kernels_.has_several_contexts())
     return as_built("are graph nodes whose context the driver does not give");
-  call.replacement = instrumentation_.replace(launch, call.graph_memory.get());
+  call.replacement = instrumentation_.replace(call);
   if (!call.replacement) return;
   call.launch.ticket = call.replacement->ticket;
   call.launch.marks_writes = call.replacement->marks_writes;

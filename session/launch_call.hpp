@@ -5,6 +5,7 @@
 
 #include "model/events.hpp"
 #include "model/instrumented_abi.hpp"
+#include "session/call_memory.hpp"
 
 namespace cuvet {
 
@@ -19,6 +20,8 @@ struct KernelCall {
 
 // A launch of any kind, captured or not, or a kernel node that is being added to a graph or changed.
 struct LaunchCall {
+  LaunchCall(const Launch& described, const KernelCall& call) : launch(described), given(call) {}
+
   // The handler fills these, but for the launch's kernel and arguments. A node's stream is its context's legacy one.
   Launch launch;
   KernelCall given;
@@ -28,17 +31,18 @@ struct LaunchCall {
 
   // Session::before fills these.
   std::shared_ptr<const Kernel> kernel = {};  // null if the driver cannot describe it
-  std::optional<Blob> arguments = {};         // nothing if they cannot be read
+  bool has_arguments = false;                 // they could be read
 
   // An instrumented kernel to run in place of the given one.
   struct Replacement {
     CUfunction function = nullptr;
     abi::Ticket ticket = 0;
-    bool marks_writes = false;           // as in Launch
-    std::vector<void*> parameters = {};  // they point into the launch's arguments, and the last at `added`
-    Blob added = {};
+    bool marks_writes = false;    // as in Launch
+    void** parameters = nullptr;  // the launch's own, and one more
   };
   std::optional<Replacement> replacement = {};
+
+  CallMemory memory;  // for the arguments of both
 };
 
 }  // namespace cuvet

@@ -41,9 +41,10 @@ void Session::before(LaunchCall& call) {
   if (call.kernel == nullptr) return;
   launch.kernel = call.kernel.get();
   launch.packed_size = packed_size(call.given.extra);
-  call.arguments = gather_arguments(call.kernel->slots, call.given.parameters, call.given.extra);
-  if (!call.arguments) return arguments_unreadable(launch, call.given.parameters);
-  launch.arguments = *call.arguments;
+  const std::span arguments = call.memory.take<std::uint8_t>(call.kernel->parameter_bytes());
+  call.has_arguments = gather_arguments(call.kernel->slots, call.given.parameters, call.given.extra, arguments);
+  if (!call.has_arguments) return arguments_unreadable(launch, call.given.parameters);
+  launch.arguments = arguments;
   judge(launch);
   choose_kernel(call);
   if (!call.replacement && !launch.recorded) settle_guards(launch.stream.context);
@@ -52,7 +53,7 @@ void Session::before(LaunchCall& call) {
 void Session::after(const LaunchCall& call, int result) {
   const Launch& launch = call.launch;
   if (!launch.recorded) count(&Counts::launches);
-  if (call.kernel == nullptr || (!call.arguments && result == status::success)) {
+  if (call.kernel == nullptr || (!call.has_arguments && result == status::success)) {
     if (result != status::success) return;
     tell(event::UnknownWrite{});
     return gap({"kernels that the driver cannot describe", "a driver for CUDA 12.4 or newer describes them",
@@ -66,7 +67,7 @@ void Session::after(const LaunchCall& call, int result) {
       count_checks(*launch.kernel, launch.ticket, launch.stream.context);
     if (marks_launches()) markers_.expect(launch.stream, recorded);
     records_.settled(launch.ticket);
-    take_records();  // the kernel may have run already
+    if (records_.has_news()) take_records();  // the kernel may have run already
     return recorded;
   });
   queued(launch.stream, number);

@@ -84,8 +84,8 @@ void Remote::send(Queued& queued) {
   }
 }
 
-Stop Remote::flush_slowly() {
-  needs_flush_ = false;
+Stop Remote::flush() {
+  if (!std::exchange(needs_flush_, false)) return {};
   const Turn turn(*this);
   const auto owed = owed_.extract(pthread_self());
   return owed ? owed.mapped() : Stop();

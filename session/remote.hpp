@@ -37,7 +37,8 @@ class Remote final : public Sink {
 
   // Sends what is queued, if this thread has added to it. Returns what --halt-on-error or --break-on-error asks of this
   // thread. Throws as ask does.
-  Stop flush() { return needs_flush_ ? flush_slowly() : Stop(); }
+  Stop flush();
+  static bool needs_flush() { return needs_flush_; }
   // Whether this thread is in ask or flush, as it may be when a signal handler runs.
   static bool is_busy() { return is_busy_; }
 
@@ -82,7 +83,6 @@ class Remote final : public Sink {
   };
 
   void update_files();
-  Stop flush_slowly();
   // These need link_mutex_.
   void catch_up();
   void send(Queued& queued);

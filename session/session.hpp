@@ -199,11 +199,11 @@ class Session final : private Instrumentation::Services {
         const std::lock_guard lock(mutex_);
         const ScopedFlag in_checker(this_thread.in_checker);
         world_.end_event();
-        take_records();
+        if (records_.has_news()) take_records();
         return work();
       }();
       if (this_thread.state.has_unordered_pairs) examine_unordered_pairs();
-      send_reports();
+      if (Remote::needs_flush()) send_reports();
       return result;
     }
   }
@@ -223,7 +223,8 @@ class Session final : private Instrumentation::Services {
   void add_log(Handle context, std::shared_ptr<AccessLog> log) override;
   void settled(abi::Ticket ticket) override;
   bool are_all_settled() override;
-  Admission admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers) override;
+  abi::Ticket admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers,
+                    std::span<Memory::Bounds> bounds) override;
   LiveBuffers live_buffers() override;
   std::shared_ptr<const BufferContents> buffer_contents() override;
   bool has_finished(Handle context) override;

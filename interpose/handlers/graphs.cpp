@@ -35,7 +35,7 @@ abi::Ticket give_kernel(Intercepted& hook, Changeable<Pointer> given, Handle exe
     call.device_updatable = is_device_updatable(node);
     call.context_is_guessed = kernel.func != nullptr;
   }
-  const abi::Ticket ticket = launch(hook, std::move(call), [&](const KernelCall& chosen) {
+  const abi::Ticket ticket = launch(hook, call, [&](const KernelCall& chosen) {
     set_kernel_call(kernel_in(copy), chosen);
     given.set(&copy);
   });

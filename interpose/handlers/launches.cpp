@@ -6,34 +6,33 @@
 namespace cuvet {
 namespace {
 
-LaunchCall launch_on(Intercepted& hook, const Stream& stream, const Configuration& configuration,
-                     const KernelCall& given) {
-  LaunchCall call{{hook.call(), nullptr, configuration, stream}, given};
-  call.launch.recorded = hook.session().is_capturing(stream);
-  return call;
+Launch launch_on(Intercepted& hook, CUstream stream, const Configuration& configuration) {
+  Launch launch{hook.call(), nullptr, configuration, hook.stream(stream)};
+  launch.recorded = hook.session().is_capturing(launch.stream);
+  return launch;
 }
 
 void launch_plain(Intercepted& hook, Changeable<CUfunction> function, unsigned gx, unsigned gy, unsigned gz,
                   unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream,
                   Changeable<void**> parameters, Changeable<void**> extra) {
   const Configuration configuration{{gx, gy, gz}, {bx, by, bz}, shared};
-  launch(hook, launch_on(hook, hook.stream(stream), configuration, {function.get(), parameters.get(), extra.get()}),
-         [&](const KernelCall& chosen) {
-           function.set(chosen.function);
-           parameters.set(chosen.parameters);
-           extra.set(chosen.extra);
-         });
+  LaunchCall call{launch_on(hook, stream, configuration), {function.get(), parameters.get(), extra.get()}};
+  launch(hook, call, [&](const KernelCall& chosen) {
+    function.set(chosen.function);
+    parameters.set(chosen.parameters);
+    extra.set(chosen.extra);
+  });
 }
 
 void launch_cooperative(Intercepted& hook, Changeable<CUfunction> function, unsigned gx, unsigned gy, unsigned gz,
                         unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream,
                         Changeable<void**> parameters) {
   const Configuration configuration{{gx, gy, gz}, {bx, by, bz}, shared, {}, true};
-  launch(hook, launch_on(hook, hook.stream(stream), configuration, {function.get(), parameters.get()}),
-         [&](const KernelCall& chosen) {
-           function.set(chosen.function);
-           parameters.set(chosen.parameters);
-         });
+  LaunchCall call{launch_on(hook, stream, configuration), {function.get(), parameters.get()}};
+  launch(hook, call, [&](const KernelCall& chosen) {
+    function.set(chosen.function);
+    parameters.set(chosen.parameters);
+  });
 }
 
 // Other streams may wait for such an event, which fires while the kernel runs.
@@ -48,16 +47,15 @@ bool triggers_event(const CUlaunchConfig& given) {
 void launch_extended(Intercepted& hook, const CUlaunchConfig* given, Changeable<CUfunction> function,
                      Changeable<void**> parameters, Changeable<void**> extra) {
   if (given == nullptr) return;
-  LaunchCall call = launch_on(hook, hook.stream(given->hStream), configuration_of(*given),
-                              {function.get(), parameters.get(), extra.get()});
+  LaunchCall call{launch_on(hook, given->hStream, configuration_of(*given)),
+                  {function.get(), parameters.get(), extra.get()}};
   call.device_updatable = is_device_updatable(*given);
-  const Launch described = call.launch;
-  launch(hook, std::move(call), [&](const KernelCall& chosen) {
+  launch(hook, call, [&](const KernelCall& chosen) {
     function.set(chosen.function);
     parameters.set(chosen.parameters);
     extra.set(chosen.extra);
   });
-  if (!described.recorded && triggers_event(*given)) hook.session().tell(event::StreamSignals{described.stream});
+  if (!call.launch.recorded && triggers_event(*given)) hook.session().tell(event::StreamSignals{call.launch.stream});
 }
 
 void launch_unmodelled(Intercepted& hook) { hook.session().unmodelled(hook.entry().traits.name); }
@@ -77,14 +75,14 @@ constexpr HandlerRow launch_rows[] = {
 
 std::span<const HandlerRow> launch_handlers() { return launch_rows; }
 
-abi::Ticket launch(Intercepted& hook, LaunchCall call, const std::function<void(const KernelCall&)>& replace) {
+abi::Ticket launch(Intercepted& hook, LaunchCall& call, const std::function<void(const KernelCall&)>& replace) {
   using Clock = std::chrono::steady_clock;
   Session& session = hook.session();
   this_thread.runtime.reached_driver = true;
   const Session::Blocking blocking(session, call.launch.call);
   session.before(call);
 
-  if (call.replacement) replace({call.replacement->function, call.replacement->parameters.data()});
+  if (call.replacement) replace({call.replacement->function, call.replacement->parameters});
   const Clock::time_point began = session.times_launches() ? Clock::now() : Clock::time_point();
   // The program must get the given kernel's result, and not one that only the replacement has earned.
   if (hook.forward() != CUDA_SUCCESS && call.replacement) {

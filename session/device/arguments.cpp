@@ -58,30 +58,32 @@ bool is_device_updatable(const CUlaunchConfig& given) {
 
 std::optional<Bytes> packed_size(void** extra) { return unpack(extra).size; }
 
-std::optional<Blob> gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra) {
-  Blob arguments(total_size(slots));
-  if (arguments.empty()) return arguments;
+bool gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra,
+                      std::span<std::uint8_t> arguments) {
+  if (arguments.empty()) return true;
   if (parameters == nullptr) {
     const Packed packed = unpack(extra);
     const Bytes given = std::min(arguments.size(), packed.size.value_or(0));
-    if (packed.data == nullptr || !can_read(packed.data, given)) return {};
+    if (packed.data == nullptr || !can_read(packed.data, given)) return false;
     std::copy_n(packed.data, given, arguments.begin());
-    return arguments;
+    return true;
   }
-  if (!can_read(parameters, slots.size() * sizeof(void*))) return {};
+  if (!can_read(parameters, slots.size() * sizeof(void*))) return false;
   for (const Slot& slot : slots) {
     const void* value = *parameters++;
-    if (!can_read(value, slot.size)) return {};
+    if (!can_read(value, slot.size)) return false;
     std::memcpy(arguments.data() + slot.offset, value, slot.size);
   }
-  return arguments;
+  return true;
 }
 
-std::vector<void*> pointers_to(std::span<const std::uint8_t> arguments, const std::vector<Slot>& slots) {
-  std::vector<void*> pointers;
-  pointers.reserve(slots.size() + 1);  // an instrumented kernel has one more
-  for (const Slot& slot : slots) pointers.push_back(const_cast<std::uint8_t*>(arguments.data()) + slot.offset);
-  return pointers;
+void** pointers_to(const Launch& launch, CallMemory& memory, void* added) {
+  const std::vector<Slot>& slots = launch.kernel->slots;
+  const std::span<void*> pointers = memory.take<void*>(slots.size() + 1);
+  for (std::size_t i = 0; i < slots.size(); ++i)
+    pointers[i] = const_cast<std::uint8_t*>(launch.arguments.data()) + slots[i].offset;
+  pointers.back() = added;
+  return pointers.data();
 }
 
 }  // namespace cuvet

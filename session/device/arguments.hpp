@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include "model/events.hpp"
+#include "session/call_memory.hpp"
 
 namespace cuvet {
 
@@ -18,10 +19,12 @@ bool is_device_updatable(const CUlaunchConfig& given);
 // The size of the buffer that a launch's `extra` names.
 std::optional<Bytes> packed_size(void** extra);
 
-// The arguments as the kernel gets them. Nothing if they cannot be read: the driver has not seen them yet.
-std::optional<Blob> gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra);
+// Fills `arguments`, which has the slots' total size, as the kernel gets them. False if they cannot be read: the driver
+// has not seen them yet.
+bool gather_arguments(const std::vector<Slot>& slots, void** parameters, void** extra,
+                      std::span<std::uint8_t> arguments);
 
-// The other way: gathered arguments as the driver takes them. It only reads them.
-std::vector<void*> pointers_to(std::span<const std::uint8_t> arguments, const std::vector<Slot>& slots);
+// The other way: gathered arguments as the driver takes them. It only reads them. `added` follows them.
+void** pointers_to(const Launch& launch, CallMemory& memory, void* added = nullptr);
 
 }  // namespace cuvet

@@ -3,11 +3,6 @@
 #include <utility>
 
 namespace cuvet {
-namespace {
-
-std::uint32_t acquire(const std::uint32_t& word) { return __atomic_load_n(&word, __ATOMIC_ACQUIRE); }
-
-}  // namespace
 
 std::unique_ptr<AccessLog> AccessLog::create() {
   std::unique_ptr<MappedMemory> memory = MappedMemory::create(sizeof(abi::Log));

@@ -11,7 +11,7 @@ namespace cuvet {
 namespace {
 
 template <class T>
-void store_at(Blob& bytes, Bytes place, const T& value) {
+void store_at(std::span<std::uint8_t> bytes, Bytes place, const T& value) {
   std::memcpy(bytes.data() + place, &value, sizeof value);
 }
 
@@ -19,8 +19,8 @@ std::string display_name(const Kernel& kernel) {
   return kernel.facts && !kernel.facts->signature.name.empty() ? kernel.facts->signature.name : kernel.mangled_name;
 }
 
-std::vector<Address> pointers_of(const InstrumentedKernel& code, const Launch& launch) {
-  std::vector<Address> pointers(code.arguments.size());
+std::span<const Address> pointers_of(const InstrumentedKernel& code, const Launch& launch, CallMemory& memory) {
+  const std::span pointers = memory.take<Address>(code.arguments.size());
   for (std::size_t index = 0; index < pointers.size(); ++index) {
     pointers[index] = word_at(launch.arguments, code.arguments[index].offset);
   }
@@ -29,7 +29,8 @@ std::vector<Address> pointers_of(const InstrumentedKernel& code, const Launch& l
 
 // Returns whether any argument's bounds may send the kernel to the table of buffers.
 bool fill_bounds(const InstrumentedKernel& code, std::span<const Address> pointers,
-                 std::span<const Memory::Bounds> buffers, const LiveBuffers& marked, Blob& parameter) {
+                 std::span<const Memory::Bounds> buffers, const LiveBuffers& marked,
+                 std::span<std::uint8_t> parameter) {
   bool needs_table = false;
   for (std::size_t index = 0; index < pointers.size(); ++index) {
     // The table has no tensors, so it would let a view, or a pointer to a freed tensor, go anywhere in the pool.
@@ -123,17 +124,18 @@ LiveBuffers Instrumentation::marked_buffers(const Launch& launch, ContextChecks&
   return marked.buffers;
 }
 
-Obstacle Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel, QueueMemory* graph_memory,
-                                         const InstrumentedFunction::Choice& choice,
+Obstacle Instrumentation::fill_parameter(LaunchCall& call, Loaded& kernel, const InstrumentedFunction::Choice& choice,
                                          LaunchCall::Replacement& replacement) {
+  const Launch& launch = call.launch;
+  QueueMemory* const graph_memory = call.graph_memory.get();
   const InstrumentedKernel& code = *kernel.source->code;
   const AccessLog* log =
       kernel.context->log([&](auto made) { services_.add_log(launch.stream.context, std::move(made)); });
   if (log == nullptr) return {"ran where the driver maps no host memory"};
-  const std::vector<Address> pointers = pointers_of(code, launch);
-  const Services::Admission admission = services_.admit(launch, kernel.source->number, pointers);
-  replacement.ticket = admission.ticket;
-  Blob& parameter = replacement.added = Blob(code.parameter_size);
+  const std::span pointers = pointers_of(code, launch, call.memory);
+  const std::span bounds = call.memory.take<Memory::Bounds>(pointers.size());
+  replacement.ticket = services_.admit(launch, kernel.source->number, pointers, bounds);
+  const std::span parameter = call.memory.take<std::uint8_t>(code.parameter_size);
   for (std::size_t index = 0; index < code.variables.size(); ++index) {
     store_at(parameter, code.variables[index].place, kernel.function->variables()[index]);
   }
@@ -142,7 +144,7 @@ Obstacle Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel, Q
   const LiveBuffers marked =
       code.marks_global_writes && graph_memory == nullptr ? marked_buffers(launch, *kernel.context) : nullptr;
   replacement.marks_writes = marked != nullptr;
-  const bool needs_table = fill_bounds(code, pointers, admission.bounds, marked, parameter) || code.looks_up_buffers;
+  const bool needs_table = fill_bounds(code, pointers, bounds, marked, parameter) || code.looks_up_buffers;
   const std::shared_ptr<QueueMemory> stream_memory =
       graph_memory == nullptr && (needs_table || code.needs_slots) ? kernel.context->memory_of(launch.stream) : nullptr;
   QueueMemory* memory = graph_memory != nullptr ? graph_memory : stream_memory.get();
@@ -163,8 +165,7 @@ Obstacle Instrumentation::fill_parameter(const Launch& launch, Loaded& kernel, Q
                     "check a run with fewer streams or blocks", display_name(*launch.kernel), "launch"});
   }
   store_at(parameter, 0, header);
-  replacement.parameters = pointers_to(launch.arguments, launch.kernel->slots);
-  replacement.parameters.push_back(parameter.data());
+  replacement.parameters = pointers_to(launch, call.memory, parameter.data());
   return {};
 }
 
@@ -175,16 +176,17 @@ void Instrumentation::reuse_retired(ContextChecks& context) {
     context.blocks().reuse_before(retired);
 }
 
-std::optional<LaunchCall::Replacement> Instrumentation::replace(const Launch& launch, QueueMemory* graph_memory) {
+std::optional<LaunchCall::Replacement> Instrumentation::replace(LaunchCall& call) {
+  const Launch& launch = call.launch;
   const std::shared_ptr<Loaded> kernel = loaded(*launch.kernel, launch.stream.context);
   const Driver::InContext in_context(launch.stream.context);
   InstrumentedFunction::Choice choice;
-  Obstacle obstacle = in_context ? choose_function(launch, *kernel, graph_memory, choice)
+  Obstacle obstacle = in_context ? choose_function(launch, *kernel, call.graph_memory.get(), choice)
                                  : Obstacle{"ran in a context that cuvet could not enter"};
   if (choice.function != nullptr) {
     reuse_retired(*kernel->context);
     LaunchCall::Replacement replacement{choice.function};
-    obstacle = fill_parameter(launch, *kernel, graph_memory, choice, replacement);
+    obstacle = fill_parameter(call, *kernel, choice, replacement);
     if (!obstacle) return replacement;
     services_.settled(replacement.ticket);
   }

@@ -23,12 +23,10 @@ class Instrumentation {
     virtual void settled(abi::Ticket ticket) = 0;
     virtual bool are_all_settled() = 0;
 
-    struct Admission {
-      abi::Ticket ticket;
-      std::vector<Memory::Bounds> bounds;  // for each pointer, the tensor or buffer that holds it, or an empty one
-    };
-    // A launch of that code, or a node of a graph if it is recorded, is to be made with these pointers.
-    virtual Admission admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers) = 0;
+    // A launch of that code, or a node of a graph if it is recorded, is to be made with these pointers. Each gets the
+    // bounds of the tensor or buffer that holds it, or empty ones.
+    virtual abi::Ticket admit(const Launch& launch, std::uint64_t code, std::span<const Address> pointers,
+                              std::span<Memory::Bounds> bounds) = 0;
     // Each gives the same pointer for as long as the answer is the same. The second is null if the bytes that kernels
     // write cannot be followed.
     virtual LiveBuffers live_buffers() = 0;
@@ -40,9 +38,9 @@ class Instrumentation {
   Instrumentation(Services& services, const Options& options, Remote& remote, GuardZones& guards)
       : services_(services), options_(options), remote_(remote), guards_(guards) {}
 
-  // The replacement of a launch that is about to be queued on its stream, or of a node of the graph that has
-  // `graph_memory`. Nothing if the original is to run; its kernel then remembers why.
-  std::optional<LaunchCall::Replacement> replace(const Launch& launch, QueueMemory* graph_memory);
+  // The replacement of a launch that is about to be queued on its stream, or of a node of an executable graph.
+  // Nothing if the original is to run; its kernel then remembers why.
+  std::optional<LaunchCall::Replacement> replace(LaunchCall& call);
   // Gives the kernel another reason to run as built.
   void set_obstacle(const Kernel& kernel, Handle context, Obstacle obstacle);
   // Counts a launch for what was not checked in it: all, for its kernel's latest reason, unless it has a ticket.
@@ -88,8 +86,8 @@ class Instrumentation {
   // Each returns the obstacle, which is empty if there is none or the launch is invalid.
   Obstacle choose_function(const Launch& launch, Loaded& kernel, const QueueMemory* graph_memory,
                            InstrumentedFunction::Choice& choice);
-  Obstacle fill_parameter(const Launch& launch, Loaded& kernel, QueueMemory* graph_memory,
-                          const InstrumentedFunction::Choice& choice, LaunchCall::Replacement& replacement);
+  Obstacle fill_parameter(LaunchCall& call, Loaded& kernel, const InstrumentedFunction::Choice& choice,
+                          LaunchCall::Replacement& replacement);
   LiveBuffers marked_buffers(const Launch& launch, ContextChecks& context);
   void reuse_retired(ContextChecks& context);
 

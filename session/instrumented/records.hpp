@@ -1,6 +1,7 @@
 // Reads the records of instrumented kernels, and holds back those of launches that the checker does not know yet.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <variant>
 
@@ -29,6 +30,10 @@ class Records {
   // Whether no launch is between the choice of its kernel and the checker.
   [[nodiscard]] bool are_all_settled() const { return unsettled_.empty() && unsettled_graphs_ == 0; }
 
+  // Whether `take_events` may have any.
+  [[nodiscard]] bool has_news() const {
+    return !records_.empty() || std::ranges::any_of(logs_, [](const auto& entry) { return entry.second->has_news(); });
+  }
   // What the logs have gained, but for the records of unsettled launches.
   std::vector<Event> take_events();
 
