@@ -61,7 +61,7 @@ struct StandIn {
   // A driver or runtime function, by its name without _ptds or _ptsz. Null for one that is not modelled.
   // "NAME@12" is CUDA 12's form of a runtime function, where that differs.
   void* (*function_named)(std::string_view name);
-  // The same for cuvet's own calls: code that these load is not the program's, and nothing is said of its limits.
+  // The same for cuvet's own calls: nothing is said of the code that these load, or of the nodes that they add.
   void* (*function_for_cuvet)(std::string_view name);
   // These stand for every function that is not modelled.
   int (*unsupported_driver_call)();

@@ -103,7 +103,7 @@ Instantiated forward_instantiation(Intercepted& hook, CUgraph graph) {
   if (const Handle context = swapped.context_for_markers(); context != Handle::none)
     made.markers = hook.session().new_graph_markers(swapped.shape(), context);
   if (made.markers != nullptr) {
-    // The driver refuses markers in a graph that the device may launch.
+    // The program must get its own graph's result, and not one that only the markers have earned.
     const GraphMarkers::Inserted inserted(*made.markers, graph, swapped.shape());
     if (!inserted || hook.forward() != CUDA_SUCCESS) {
       made.markers = nullptr;

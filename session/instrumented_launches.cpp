@@ -1,4 +1,6 @@
 // Where the session and the instrumented kernels meet.
+#include <thread>
+
 #include "session/session.hpp"
 
 namespace cuvet {
@@ -64,6 +66,19 @@ bool Session::has_finished(Handle context) {
   return !checker_.is_busy(context);
 }
 
+// Loading a module waits for running kernels, and one of those may be waiting for what the program is about to do.
+bool Session::may_load(Handle context, bool is_first_try) {
+  using namespace std::chrono_literals;
+  // The stand-in loads a module without waiting, and what a dry run checks must not depend on timing.
+  if (options_.dry_run) return true;
+  const auto deadline = std::chrono::steady_clock::now() + (is_first_try ? 500ms : 0ms);
+  while (!has_finished(context)) {
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(100us);
+  }
+  return true;
+}
+
 void Session::choose_kernel(LaunchCall& call) {
   const Launch& launch = call.launch;
   // A graph that the program can see keeps its own kernels. They are replaced when it is instantiated.
@@ -95,7 +110,9 @@ std::shared_ptr<QueueMemory> Session::graph_memory(Handle executable) {
 }
 
 std::shared_ptr<GraphMarkers> Session::new_graph_markers(const GraphShape& shape, Handle context) {
-  return options_.light || is_under_another_tool_ ? nullptr : markers_.for_new_graph(shape, context);
+  if (options_.light || is_under_another_tool_) return nullptr;
+  const Busy busy;
+  return markers_.for_new_graph(shape, context, [&](bool is_first_try) { return may_load(context, is_first_try); });
 }
 
 void Session::graph_instantiated(event::GraphInstantiated graph, std::shared_ptr<QueueMemory> memory,

@@ -228,6 +228,7 @@ class Session final : private Instrumentation::Services {
   LiveBuffers live_buffers() override;
   std::shared_ptr<const BufferContents> buffer_contents() override;
   bool has_finished(Handle context) override;
+  bool may_load(Handle context, bool is_first_try) override;
   // These need the lock.
   void count_checks(const Kernel& kernel, abi::Ticket ticket, Handle context);
   void take_records();

@@ -49,6 +49,11 @@ void execute_launch(const KernelLaunch& launch, Task& task) {
   outcome.status == Status::cancelled ? skip_over_budget(launch) : skip_for_lack_of(launch, outcome.message);
 }
 
+void execute_unseen(const KernelLaunch& launch, Task& task) {
+  ptx::execute::Control control;
+  run_kernel(*launch.program->kernel(launch.name), launch, *task.context, control);
+}
+
 }  // namespace
 
 Task kernel_task(CUcontext context, const KernelWork& work) {
@@ -58,6 +63,7 @@ Task kernel_task(CUcontext context, const KernelWork& work) {
             }};
   }
   return {context, Task::Runs::on_worker, [work](Task& task) {
+            if (work.is_cuvets) return execute_unseen(*work.launch, task);
             if (work.device_node == nullptr) return execute_launch(*work.launch, task);
             if (const auto updated = read_device_node(work.device_node, *work.launch)) execute_launch(*updated, task);
           }};

@@ -58,7 +58,7 @@ CUgraphNode_st& CUgraph_st::copy_of(CUgraphNode original) {
 void CUgraphNode_st::set_attribute(CUkernelNodeAttrID which, CUkernelNodeAttrValue& value) {
   if (which == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE &&
       value.deviceUpdatableKernelNode.deviceUpdatable != 0) {
-    auto& [launch, device_node] = std::get<KernelWork>(work);
+    auto& [launch, device_node, is_cuvets] = std::get<KernelWork>(work);
     if (device_node == nullptr) device_node = new_device_node(*launch);
     value.deviceUpdatableKernelNode.devNode = reinterpret_cast<CUgraphDeviceNode>(*device_node);
   }

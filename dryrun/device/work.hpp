@@ -12,6 +12,7 @@ struct KernelLaunch;
 struct KernelWork {
   std::shared_ptr<const KernelLaunch> launch;
   std::shared_ptr<const CUdeviceptr> device_node = {};  // of a node that kernels can update
+  bool is_cuvets = false;  // it is none of the program's launches, so it is neither counted nor timed
 };
 struct CopyWork {
   CUDA_MEMCPY3D shape;

@@ -32,6 +32,12 @@ NodeWork kernel(const CUDA_KERNEL_NODE_PARAMS* parameters, const CUgraphNode_st*
   return {std::move(work), &owner};
 }
 
+NodeWork kernel_of_cuvet(const CUDA_KERNEL_NODE_PARAMS* parameters, const CUgraphNode_st* old) {
+  NodeWork planned = kernel(parameters, old);
+  std::get<KernelWork>(planned.work).is_cuvets = true;
+  return planned;
+}
+
 NodeWork copy(const CUDA_MEMCPY3D* shape, const CUgraphNode_st*) { return {copy_work(given(shape))}; }
 NodeWork memset(const CUDA_MEMSET_NODE_PARAMS* shape, const CUgraphNode_st*) { return {memset_work(given(shape))}; }
 NodeWork child(CUgraph graph, const CUgraphNode_st*) { return {child_work(graph_of(graph))}; }
@@ -177,6 +183,7 @@ void copy_attributes(CUgraphNode to, CUgraphNode from) {
 Table table() {
   return {
       driver<Kernel::add>("cuGraphAddKernelNode_v2"),
+      driver<Calls<kernel_of_cuvet>::add>("cuGraphAddKernelNode_v2@cuvet"),
       driver<get_kernel>("cuGraphKernelNodeGetParams_v2"),
       driver<Kernel::set>("cuGraphKernelNodeSetParams_v2"),
       driver<Kernel::set_in>("cuGraphExecKernelNodeSetParams_v2"),

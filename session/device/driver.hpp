@@ -132,7 +132,7 @@ struct Driver {
   CUVET_CALLS(module_global, cuModuleGetGlobal);
   CUVET_CALLS(set_function_attribute, cuFuncSetAttribute);
   CUVET_CALLS(set_node_kernel, cuGraphKernelNodeSetParams);
-  CUVET_CALLS(add_write_node, cuGraphAddBatchMemOpNode);
+  CUVET_CALLS(add_kernel_node, cuGraphAddKernelNode);
   CUVET_CALLS(destroy_node, cuGraphDestroyNode);
   CUVET_CALLS(add_edges, cuGraphAddDependencies);
   CUVET_CALLS(remove_edges, cuGraphRemoveDependencies);

@@ -3,36 +3,52 @@
 namespace cuvet {
 namespace {
 
+constexpr const char* marker_ptx = R"(.version 6.3
+.target sm_50
+.address_size 64
+.visible .entry cuvet_marker(.param .u64 words, .param .u64 value) {
+  .reg .b32 index;
+  .reg .b64 at, word;
+  ld.param.u64 at, [words];
+  ld.param.u64 word, [value];
+  mov.u32 index, %tid.x;
+  mad.wide.u32 at, index, 8, at;
+  st.volatile.u64 [at], word;
+  ret;
+}
+)";
+
 std::atomic<std::uint32_t> marked_graphs = 0;
 std::atomic<std::size_t> words_taken = 0;
 
 std::vector<GraphShape::Path> marked_paths(const GraphShape& shape) {
-  constexpr std::size_t most_writes_of_a_node = 255;
+  constexpr std::size_t most = GraphMarkers::Words::most_of_a_graph;
   std::vector<GraphShape::Path> paths = shape.paths();
   std::ranges::stable_sort(paths, std::greater(), &GraphShape::Path::size);
   // Which of two equally long paths comes first depends on the order of the nodes, so both are marked or neither is.
-  const std::size_t too_short = paths.size() > most_writes_of_a_node ? paths[most_writes_of_a_node].size() : 0;
+  const std::size_t too_short = paths.size() > most ? paths[most].size() : 0;
   std::erase_if(paths, [too_short](const GraphShape::Path& path) { return path.size() <= too_short; });
   return paths;
 }
 
 }  // namespace
 
-GraphMarkers::GraphMarkers(GraphShape shape, Handle context, Words words)
+CUfunction GraphMarkers::load_kernel() {
+  const Driver::Relaxed relaxed;
+  CUmodule module = nullptr;
+  CUfunction kernel = nullptr;
+  const bool is_loaded = driver().load_module(&module, marker_ptx, 0, nullptr, nullptr) == CUDA_SUCCESS &&
+                         driver().module_function(&kernel, module, "cuvet_marker") == CUDA_SUCCESS;
+  return is_loaded ? kernel : nullptr;
+}
+
+GraphMarkers::GraphMarkers(GraphShape shape, CUfunction kernel, Words words)
     : shape_(std::move(shape)),
       paths_(marked_paths(shape_)),
-      context_(context),
+      kernel_(kernel),
       words_(std::move(words)),
       number_(++marked_graphs),
-      first_word_(words_taken.fetch_add(paths_.size())) {}
-
-CUstreamBatchMemOpParams GraphMarkers::write(std::size_t path, std::size_t finished) const {
-  CUstreamBatchMemOpParams write{};
-  write.writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64;
-  write.writeValue.address = raw(words_.memory->on_device(&word_of(path)));
-  write.writeValue.value64 = std::uint64_t{number_} << 32 | finished;
-  return write;
-}
+      first_word_(words_taken.fetch_add(paths_.size()) % (Words::count - Words::most_of_a_graph)) {}
 
 std::set<Handle> GraphMarkers::idle_nodes() const {
   std::vector<Handle> finished, not_begun;
@@ -56,12 +72,18 @@ GraphMarkers::Inserted::Inserted(GraphMarkers& markers, CUgraph graph, const Gra
 
 GraphMarkers::Inserted::~Inserted() { remove(); }
 
-CUgraphNode GraphMarkers::Inserted::add(CUgraphNode before, CUgraphNode after,
-                                        std::vector<CUstreamBatchMemOpParams> writes) {
-  const CUDA_BATCH_MEM_OP_NODE_PARAMS parameters{to_driver<CUcontext>(markers_.context_),
-                                                 static_cast<unsigned>(writes.size()), writes.data(), 0};
+CUgraphNode GraphMarkers::Inserted::add(CUgraphNode before, CUgraphNode after, std::size_t path, std::size_t count,
+                                        std::size_t finished) {
+  Address words = markers_.words_.memory->on_device(&markers_.word_of(path));
+  std::uint64_t value = std::uint64_t{markers_.number_} << 32 | finished;
+  std::array<void*, 2> arguments = {&words, &value};
+  CUDA_KERNEL_NODE_PARAMS node{};
+  node.func = markers_.kernel_;
+  node.gridDimX = node.gridDimY = node.gridDimZ = node.blockDimY = node.blockDimZ = 1;
+  node.blockDimX = static_cast<unsigned>(count);
+  node.kernelParams = arguments.data();
   CUgraphNode marker = nullptr;
-  if (driver().add_write_node(&marker, graph_, &before, before != nullptr ? 1 : 0, &parameters) != CUDA_SUCCESS)
+  if (driver().add_kernel_node(&marker, graph_, &before, before != nullptr ? 1 : 0, &node) != CUDA_SUCCESS)
     return nullptr;
   added_.push_back({marker, before, after});
   return marker;
@@ -72,20 +94,18 @@ bool GraphMarkers::Inserted::insert(const GraphShape& shape) {
   const auto connect = [this](CUgraphNode from, CUgraphNode to) {
     return from != nullptr && driver().add_edges(graph_, &from, &to, nullptr, 1) == CUDA_SUCCESS;
   };
-  std::vector<CUstreamBatchMemOpParams> resets;
   for (std::size_t path = 0; path < paths_.size(); ++path) {
-    resets.push_back(markers_.write(path, 0));
     for (std::size_t i = 1; i < paths_[path].size(); ++i) {
       CUgraphNode before = node_at(paths_[path][i - 1]), after = node_at(paths_[path][i]);
       // This comes first, because a graph that allocates refuses it, and would not let a marker be removed either.
       if (driver().remove_edges(graph_, &before, &after, nullptr, 1) != CUDA_SUCCESS) return false;
       sources_.push_back(before);
       targets_.push_back(after);
-      if (!connect(add(before, after, {markers_.write(path, i)}), after)) return false;
+      if (!connect(add(before, after, path, 1, i), after)) return false;
     }
   }
   const std::vector<Handle> roots = shape.roots();
-  CUgraphNode reset = add(nullptr, to_driver<CUgraphNode>(roots.at(0)), std::move(resets));
+  CUgraphNode reset = add(nullptr, to_driver<CUgraphNode>(roots.at(0)), 0, paths_.size(), 0);
   return std::ranges::all_of(roots, [&](Handle root) { return connect(reset, to_driver<CUgraphNode>(root)); });
 }
 

@@ -1,8 +1,11 @@
 // Markers between the nodes of an executable graph, which tell the node that faulted or hangs.
 //
+// Each is a kernel, because a node that only writes a value makes the driver queue all the nodes one by one. That is
+// several times slower, and a launch of the graph may then wait for room in the queue.
+//
 // A marker goes only on an edge that is the one way out of a node and the one way into the next. Taking such an edge
 // out and putting it back cannot change the order of a node's dependencies, by which the driver pairs the nodes of an
-// update. The markers along one path of such edges share a word, and a root of cuvet's own resets all the words.
+// update. The markers along one path of such edges share a word, and a root of cuvet's own resets them all.
 #pragma once
 
 #include "model/graph_progress.hpp"
@@ -15,13 +18,16 @@ class GraphMarkers final : public GraphProgress {
  public:
   // The words of one context, which its graphs take in turn. A value names its graph, so a word may be given out again.
   struct Words {
-    static constexpr std::size_t count = 16384;
+    static constexpr std::size_t count = 16384, most_of_a_graph = 256;
 
     std::shared_ptr<const MappedMemory> memory;
     const std::uint64_t* first = nullptr;
   };
 
-  GraphMarkers(GraphShape shape, Handle context, Words words);
+  // The markers' kernel in the current context, or null. Loading it waits for running kernels.
+  static CUfunction load_kernel();
+
+  GraphMarkers(GraphShape shape, CUfunction kernel, Words words);
 
   [[nodiscard]] std::set<Handle> idle_nodes() const override;
 
@@ -46,7 +52,8 @@ class GraphMarkers final : public GraphProgress {
       CUgraphNode marker, before, after;  // `before` is null for the root
     };
 
-    CUgraphNode add(CUgraphNode before, CUgraphNode after, std::vector<CUstreamBatchMemOpParams> writes);
+    // Its marker says of each of `count` paths that so many of its nodes have finished.
+    CUgraphNode add(CUgraphNode before, CUgraphNode after, std::size_t path, std::size_t count, std::size_t finished);
     bool insert(const GraphShape& shape);
     void remove();
 
@@ -58,15 +65,11 @@ class GraphMarkers final : public GraphProgress {
   };
 
  private:
-  [[nodiscard]] const std::uint64_t& word_of(std::size_t path) const {
-    return words_.first[(first_word_ + path) % Words::count];
-  }
-  // Says that this many of a path's nodes have finished.
-  [[nodiscard]] CUstreamBatchMemOpParams write(std::size_t path, std::size_t finished) const;
+  [[nodiscard]] const std::uint64_t& word_of(std::size_t path) const { return words_.first[first_word_ + path]; }
 
   const GraphShape shape_;
   const std::vector<GraphShape::Path> paths_;
-  const Handle context_;
+  CUfunction kernel_;
   const Words words_;
   const std::uint32_t number_;
   const std::size_t first_word_;

@@ -74,11 +74,18 @@ std::optional<Marker> Markers::mark_copy(const Stream& stream) {
   return Marker{stream, number};
 }
 
-std::shared_ptr<GraphMarkers> Markers::for_new_graph(const GraphShape& shape, Handle context) {
-  const std::shared_ptr<const MappedMemory> memory = page_of(context)->memory;
-  if (memory == nullptr) return nullptr;
+std::shared_ptr<GraphMarkers> Markers::for_new_graph(const GraphShape& shape, Handle context,
+                                                     const std::function<bool(bool)>& may_load) {
+  const std::shared_ptr<Page> page = page_of(context);
+  const std::shared_ptr<const MappedMemory> memory = page->memory;
+  const Driver::InContext in_context(context);
+  if (memory == nullptr || !in_context) return nullptr;
+  const std::lock_guard lock(page->loading);
+  if (page->graph_kernel == nullptr && may_load(!std::exchange(page->has_tried_loading, true)))
+    page->graph_kernel = GraphMarkers::load_kernel();
+  if (page->graph_kernel == nullptr) return nullptr;
   const auto* words = reinterpret_cast<const std::uint64_t*>(memory->as<Slot>() + max_streams);
-  return std::make_shared<GraphMarkers>(shape, context, GraphMarkers::Words{memory, words});
+  return std::make_shared<GraphMarkers>(shape, page->graph_kernel, GraphMarkers::Words{memory, words});
 }
 
 void Markers::set_for(Handle executable, std::shared_ptr<GraphMarkers> markers) {

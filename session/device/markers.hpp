@@ -4,6 +4,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -21,8 +22,9 @@ class Markers {
   void mark_launch(const Stream& stream, Sequence launch);
   std::optional<Marker> mark_copy(const Stream& stream);
 
-  // Null if there is no memory for them. Like `prepare`, it may wait.
-  std::shared_ptr<GraphMarkers> for_new_graph(const GraphShape& shape, Handle context);
+  // Null if they cannot be had. `may_load` is asked before their kernel is loaded, and told if that is the first try.
+  std::shared_ptr<GraphMarkers> for_new_graph(const GraphShape& shape, Handle context,
+                                              const std::function<bool(bool)>& may_load);
   // Those of an executable graph; null if it has none.
   void set_for(Handle executable, std::shared_ptr<GraphMarkers> markers);
   std::shared_ptr<GraphMarkers> of(Handle executable);
@@ -52,6 +54,10 @@ class Markers {
     std::shared_ptr<MappedMemory> memory;  // the streams' slots and then the graphs' words; null if it could not be had
     std::map<Stream, Place*> streams;
     bool lacks_streams = false;  // it had no room for some
+
+    std::mutex loading;  // for the rest
+    bool has_tried_loading = false;
+    CUfunction graph_kernel = nullptr;
   };
 
   // Takes the lock, and makes the page's memory.

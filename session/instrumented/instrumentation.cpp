@@ -1,7 +1,6 @@
 #include "session/instrumented/instrumentation.hpp"
 
 #include <cstring>
-#include <thread>
 
 #include "common/log.hpp"
 #include "model/pointer_arguments.hpp"
@@ -81,20 +80,6 @@ const InstrumentedKernel& Instrumentation::rewritten(Rewritten& source, const Ke
   return *source.code;
 }
 
-// Loading a module waits for running kernels, and one of those may be waiting for this very launch. So a kernel's
-// first launch waits a little for the context to become idle, and its later ones only look.
-bool Instrumentation::may_load(Loaded& kernel, Handle context) {
-  using namespace std::chrono_literals;
-  // The stand-in loads a module without waiting, and what a dry run checks must not depend on timing.
-  if (options_.dry_run) return true;
-  const auto deadline = std::chrono::steady_clock::now() + (kernel.has_waited.exchange(true) ? 0ms : 500ms);
-  while (!services_.has_finished(context)) {
-    if (std::chrono::steady_clock::now() >= deadline) return false;
-    std::this_thread::sleep_for(100us);
-  }
-  return true;
-}
-
 Obstacle Instrumentation::choose_function(const Launch& launch, Loaded& kernel, const QueueMemory* graph_memory,
                                           InstrumentedFunction::Choice& choice) {
   const InstrumentedKernel& code = rewritten(*kernel.source, *launch.kernel);
@@ -107,7 +92,8 @@ Obstacle Instrumentation::choose_function(const Launch& launch, Loaded& kernel, 
   if (graph_memory != nullptr && graph_memory->context() != context) return {"are in a graph of several contexts"};
 
   std::call_once(kernel.made, [&] { kernel.function.emplace(*launch.kernel, kernel.source->code); });
-  choice = kernel.function->choose(launch.configuration, [&] { return may_load(kernel, context); });
+  choice = kernel.function->choose(launch.configuration,
+                                   [&] { return services_.may_load(context, !kernel.has_waited.exchange(true)); });
   return choice.obstacle;
 }
 

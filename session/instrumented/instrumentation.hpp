@@ -33,6 +33,8 @@ class Instrumentation {
     virtual std::shared_ptr<const BufferContents> buffer_contents() = 0;
     // Whether every launch that the checker has been given is known to have finished.
     virtual bool has_finished(Handle context) = 0;
+    // Whether a module can be loaded without harm. A first try waits a little for that.
+    virtual bool may_load(Handle context, bool is_first_try) = 0;
   };
 
   Instrumentation(Services& services, const Options& options, Remote& remote, GuardZones& guards)
@@ -82,7 +84,6 @@ class Instrumentation {
   std::shared_ptr<ContextChecks> context_of(Handle context);
   std::shared_ptr<Loaded> loaded(const Kernel& kernel, Handle context);
   const InstrumentedKernel& rewritten(Rewritten& source, const Kernel& kernel);
-  bool may_load(Loaded& kernel, Handle context);
   // Each returns the obstacle, which is empty if there is none or the launch is invalid.
   Obstacle choose_function(const Launch& launch, Loaded& kernel, const QueueMemory* graph_memory,
                            InstrumentedFunction::Choice& choice);

@@ -8,6 +8,9 @@
 
 __global__ void insist(const int* word) { assert(*word == 0); }
 __global__ void add(int* word, int amount) { atomicAdd(word, amount); }
+__global__ void await(volatile int* flag) {
+  while (*flag == 0) continue;
+}
 
 namespace {
 
@@ -142,6 +145,26 @@ void for_the_device() {
   REQUIRE(total_after(executable) == 3);
 }
 
+// Loading a module would wait for the kernel, and so would a launch that found its queue full.
+void beside_a_waiting_kernel() {
+  int* flag = nullptr;
+  CHECK(cudaMallocHost(&flag, sizeof *flag));
+  add<<<1, 1, 0, stream>>>(bad, 0);
+  for (int round = 1; round <= 2; ++round) {
+    *flag = 0;
+    await<<<1, 1, 0, stream>>>(flag);
+    const cudaGraph_t graph = captured(stream, [] {
+      for (int i = 0; i < 1500; ++i) add<<<1, 1, 0, stream>>>(bad, 1);
+    });
+    const cudaGraphExec_t executable = instantiated(graph);
+    CHECK(cudaGraphLaunch(executable, stream));
+    *static_cast<volatile int*>(flag) = 1;
+    CHECK(cudaStreamSynchronize(stream));
+    // The device is idle for this one, so the second round's graph has markers.
+    REQUIRE(total_after(instantiated(graph)) == round * 3000);
+  }
+}
+
 }  // namespace
 
 int main(int, char** argv) {
@@ -154,6 +177,7 @@ int main(int, char** argv) {
       {"unchanged", unchanged},
       {"allocates", allocates},
       {"for_the_device", for_the_device},
+      {"beside_a_waiting_kernel", beside_a_waiting_kernel},
   };
   good = zeroed<int>(1);
   bad = zeroed<int>(1);

@@ -1,4 +1,4 @@
-// Loaded through CUDA_INJECTION64_PATH, it adds a line to the file KERNEL_COUNT: how many kernels CUPTI saw run.
+// Loaded through CUDA_INJECTION64_PATH, it adds a line to the file KERNEL_COUNT: how many of the program's kernels ran.
 // build: -shared -fPIC -lcupti
 #include <cupti_activity.h>
 
@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 namespace {
 
@@ -18,7 +19,8 @@ void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t*
 
 void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t used) {
   for (CUpti_Activity* record = nullptr; cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
-    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ++kernels;
+    if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
+    if (std::strcmp(reinterpret_cast<CUpti_ActivityKernel9*>(record)->name, "cuvet_marker") != 0) ++kernels;
   }
   std::free(buffer);
 }
