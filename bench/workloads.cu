@@ -50,6 +50,24 @@ void launches(int count) {
   });
 }
 
+// One operation is a node of a graph that is a chain of the same launches.
+void graph_nodes(int count) {
+  constexpr int nodes = 100;
+  float *out = zeroed(128), *a = zeroed(128), *b = zeroed(128);
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  check(cudaStreamCreate(&stream));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int i = 0; i < nodes; ++i) add<<<1, 32, 0, stream>>>(out, a, b, 32);
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&executable, graph));
+  report_time(count, [&](int times) {
+    for (int i = 0; i < times / nodes; ++i) check(cudaGraphLaunch(executable, stream));
+    check(cudaDeviceSynchronize());
+  });
+}
+
 void launches_on_threads(int count) {
   std::vector<std::pair<cudaStream_t, float*>> lanes(8);
   for (auto& [stream, buffer] : lanes) {
@@ -128,6 +146,8 @@ int main(int argc, char** argv) {
   const int count = argc == 3 ? std::atoi(argv[2]) : 0;
   if (name == "launches") {
     launches(count);
+  } else if (name == "graph-nodes") {
+    graph_nodes(count);
   } else if (name == "threads") {
     launches_on_threads(count);
   } else if (name == "among-few") {

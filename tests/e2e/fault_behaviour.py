@@ -40,7 +40,7 @@ def test_markers_name_the_node_of_a_graph(cuvet, builder, mode):
 def test_the_program_never_sees_a_graphs_markers(cuvet, builder, mode):
     run = cuvet(builder(GRAPH_FAULTS, "-g"), mode)
     assert (run.status, run.rules) == (0, []), run
-    assert run.summary["executed_launches"] in (0, run.summary["launches"]), run
+    assert run.summary.get("executed_launches") in (None, run.summary["launches"]), run
 
 
 def test_a_program_that_never_waits_is_still_told(cuvet, faults):

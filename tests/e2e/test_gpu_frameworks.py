@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -124,6 +125,17 @@ def test_an_assert_in_a_graph_names_its_node(cuvet):
     print(run)
     assert run.rules == ["device-fault"] and run.findings[0]["kernel"]
     assert (MISTAKES.name, line_of(MISTAKES, "# the node that asserts")) in places(run.findings[0])
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "2"]], ids=["alone", "xdist"])
+def test_the_wheels_plugin_fails_the_test_whose_kernel_runs_late(cuvet, flags):
+    folder_of("cuvet"), folder_of("triton"), folder_of("xdist")
+    shutil.copy(TESTS / "programs/plugin_torch_suite.py", cuvet.folder / "test_suite.py")
+    run = cuvet.execute([sys.executable, "-m", "pytest", "--cuvet", "-rf", *flags])
+    print(run)
+    failed = re.findall(r"^FAILED test_suite.py::(\S+)", run.stdout, re.M)
+    assert run.status == 1 and sorted(failed) == ["test_bad_kernel[200]", "test_bad_kernel[255]"]
+    assert len(re.findall(r"^error\[buffer-overflow\]", run.stdout, re.M)) == 2
 
 
 def test_inside_torchrun(cuvet, builder):

@@ -54,6 +54,7 @@ void one_of_ten_thousand() {
   const long long* indices = indices_with(far_away);
   const cudaStream_t streams[] = {new_stream(), new_stream(), new_stream(), new_stream()};
   for (int i = 0; i < 10000; ++i) {
+    if (i == 7001) cudaDeviceSynchronize();  // or an older launch on another stream might still be running
     scatter<<<1, 1, 0, streams[i % 4]>>>(out, indices, i == 7001);  // many launches
   }
   cudaDeviceSynchronize();
