@@ -83,6 +83,8 @@ void Session::choose_kernel(LaunchCall& call) {
   const Launch& launch = call.launch;
   // A graph that the program can see keeps its own kernels. They are replaced when it is instantiated.
   if (options_.light || (launch.recorded && call.graph_memory == nullptr)) return;
+  // The checker counts the launches of a kernel without PTX, in every mode.
+  if (!launch.kernel->facts->has_ptx()) return;
   const Busy busy;
   const auto as_built = [&](const char* obstacle) {
     instrumentation_.set_obstacle(*launch.kernel, launch.stream.context, {obstacle});

@@ -4,6 +4,8 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "session/device/driver.hpp"
 #include "session/remote.hpp"
@@ -43,6 +45,11 @@ class Kernels {
     std::once_flag sent = {};
   };
 
+  using Key = std::pair<Handle, Handle>;  // a kernel's handle, and its context
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const noexcept { return static_cast<std::size_t>(key.first); }
+  };
+
   std::shared_ptr<const Kernel> find_as_kernel(const Kernel& function, Handle context);
   ImageId image_of(Handle owner);
 
@@ -53,8 +60,8 @@ class Kernels {
   std::map<Handle, std::shared_ptr<Module>> modules_;
   std::map<Handle, Handle> libraries_;  // by module
   std::set<Handle> contexts_;
-  std::set<CUfunction> functions_of_libraries_;                                 // whose modules are in libraries_
-  std::map<std::pair<Handle, Handle>, std::shared_ptr<const Kernel>> kernels_;  // by handle and context
+  std::unordered_set<CUfunction> functions_of_libraries_;  // whose modules are in libraries_
+  std::unordered_map<Key, std::shared_ptr<const Kernel>, KeyHash> kernels_;
   std::multimap<std::pair<std::string, Handle>, std::shared_ptr<const Kernel>> namesakes_;  // by name and context
 };
 

@@ -188,8 +188,7 @@ void Instrumentation::set_obstacle(const Kernel& kernel, Handle context, Obstacl
 }
 
 void Instrumentation::count_gaps(const Kernel& kernel, abi::Ticket ticket) {
-  // The checker counts the launches of a kernel without PTX, in every mode.
-  if (ticket != 0 ? !options_.thorough : !kernel.facts || !kernel.facts->has_ptx()) return;
+  if (ticket != 0 ? !options_.thorough : !kernel.facts->has_ptx()) return;
   const std::lock_guard lock(mutex_);
   const auto found = by_kernel_.find(&kernel);
   if (found == by_kernel_.end()) return;  // its module has been unloaded
