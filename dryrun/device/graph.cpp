@@ -4,7 +4,7 @@
 
 using namespace cuvet::dryrun;
 
-CUgraphNode_st& CUgraph_st::add(Work work, CUcontext context, std::vector<CUgraphNode> dependencies) {
+CUgraphNode_st& CUgraph_st::add(Work work, CUcontext context, const std::vector<CUgraphNode>& dependencies) {
   for (CUgraphNode dependency : dependencies) {
     require(CUgraphNode_st::exists(dependency) && dependency->graph == this);
   }
@@ -12,7 +12,7 @@ CUgraphNode_st& CUgraph_st::add(Work work, CUcontext context, std::vector<CUgrap
   node.graph = this;
   node.context = context;
   node.work = std::move(work);
-  node.dependencies = std::move(dependencies);
+  for (CUgraphNode dependency : dependencies) node.depend_on(dependency);
   return node;
 }
 
@@ -26,22 +26,19 @@ std::unique_ptr<CUgraph_st> CUgraph_st::clone() const {
     if (auto* child = std::get_if<ChildWork>(&added.work)) *child = child_work(*child->graph);
   }
   for (const auto& node : copy->nodes) {
-    for (CUgraphNode dependency : node->original->dependencies)
-      node->dependencies.push_back(copy->copies.at(dependency));
+    for (CUgraphNode dependency : node->original->dependencies) node->depend_on(copy->copies.at(dependency));
   }
   return copy;
 }
 
 std::vector<CUgraphNode> CUgraph_st::in_order() const {
   std::unordered_map<CUgraphNode, std::size_t> unplaced;
-  std::unordered_map<CUgraphNode, std::vector<CUgraphNode>> dependents;
   std::vector<CUgraphNode> order;
   for (const auto& node : nodes) {
     if ((unplaced[node.get()] = node->dependencies.size()) == 0) order.push_back(node.get());
-    for (CUgraphNode dependency : node->dependencies) dependents[dependency].push_back(node.get());
   }
   for (std::size_t i = 0; i < order.size(); ++i) {
-    for (CUgraphNode next : dependents[order[i]]) {
+    for (CUgraphNode next : order[i]->dependents) {
       if (--unplaced[next] == 0) order.push_back(next);
     }
   }
@@ -53,6 +50,16 @@ CUgraphNode_st& CUgraph_st::copy_of(CUgraphNode original) {
   const auto found = copies.find(original);
   require(found != copies.end());
   return *found->second;
+}
+
+void CUgraphNode_st::depend_on(CUgraphNode other) {
+  dependencies.push_back(other);
+  other->dependents.push_back(this);
+}
+
+void CUgraphNode_st::stop_depending_on(CUgraphNode other) {
+  std::erase(dependencies, other);
+  std::erase(other->dependents, this);
 }
 
 void CUgraphNode_st::set_attribute(CUkernelNodeAttrID which, CUkernelNodeAttrValue& value) {

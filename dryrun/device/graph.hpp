@@ -8,11 +8,13 @@ struct CUgraphNode_st : cuvet::dryrun::Handled<CUgraphNode_st> {
   CUgraph graph = nullptr;
   CUcontext context = nullptr;  // null for that of the stream on which the graph is launched
   cuvet::dryrun::Work work;
-  std::vector<CUgraphNode> dependencies;
+  std::vector<CUgraphNode> dependencies, dependents;
   std::map<CUkernelNodeAttrID, CUkernelNodeAttrValue> attributes;
   bool enabled = true;
   CUgraphNode original = nullptr;  // from which it was cloned
 
+  void depend_on(CUgraphNode other);
+  void stop_depending_on(CUgraphNode other);
   // A node that is made updatable from the device answers with its handle there.
   void set_attribute(CUkernelNodeAttrID which, CUkernelNodeAttrValue& value);
 };
@@ -22,7 +24,7 @@ struct CUgraph_st : cuvet::dryrun::Handled<CUgraph_st> {
   std::unordered_map<CUgraphNode, CUgraphNode> copies;  // in a clone: each node, by its original
   bool is_owned = false;  // by a node or an executable, so that the program cannot destroy it
 
-  CUgraphNode_st& add(cuvet::dryrun::Work work, CUcontext context, std::vector<CUgraphNode> dependencies);
+  CUgraphNode_st& add(cuvet::dryrun::Work work, CUcontext context, const std::vector<CUgraphNode>& dependencies);
   [[nodiscard]] std::unique_ptr<CUgraph_st> clone() const;
   // The node that was cloned from `original`.
   CUgraphNode_st& copy_of(CUgraphNode original);

@@ -59,8 +59,7 @@ void dependencies(CUgraphNode node, CUgraphNode* out, CUgraphEdgeData* data, std
 }
 
 void dependents(CUgraphNode node, CUgraphNode* out, CUgraphEdgeData* data, std::size_t* count) {
-  const auto depends = [node](auto& other) { return std::ranges::count(other.dependencies, node) != 0; };
-  list(nodes_where(*node_of(node).graph, depends), out, data, count);
+  list(node_of(node).dependents, out, data, count);
 }
 
 void edges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data, std::size_t* count) {
@@ -80,9 +79,8 @@ void change_edges(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
   const Nodes starts = node_list(from, count), ends = node_list(to, count);
   for (std::size_t i = 0; i < count; ++i) {
     require(node_of(starts[i]).graph == graph && node_of(ends[i]).graph == graph && starts[i] != ends[i]);
-    Nodes& existing = ends[i]->dependencies;
-    require(adds == (std::ranges::count(existing, starts[i]) == 0));
-    adds ? existing.push_back(starts[i]) : static_cast<void>(std::erase(existing, starts[i]));
+    require(adds == (std::ranges::count(ends[i]->dependencies, starts[i]) == 0));
+    adds ? ends[i]->depend_on(starts[i]) : ends[i]->stop_depending_on(starts[i]);
   }
 }
 
@@ -102,8 +100,12 @@ void change_edges_v1(CUgraph graph, const CUgraphNode* from, const CUgraphNode* 
 void destroy_node(CUgraphNode node) {
   auto& nodes = node_of(node).graph->nodes;
   node->graph->copies.erase(node->original);
-  for (const auto& other : nodes) std::erase(other->dependencies, node);
-  std::erase_if(nodes, [node](const auto& other) { return other.get() == node; });
+  while (!node->dependents.empty()) node->dependents.back()->stop_depending_on(node);
+  while (!node->dependencies.empty()) node->stop_depending_on(node->dependencies.back());
+  // From the end, because it is mostly the newest that are destroyed.
+  const auto found =
+      std::find_if(nodes.rbegin(), nodes.rend(), [node](const auto& other) { return other.get() == node; });
+  nodes.erase(std::prev(found.base()));
 }
 
 void refuse_cycles(const CUgraph_st& graph) {
