@@ -93,10 +93,7 @@ HangVerdict HangChecks::review(const event::Progress& progress) {
             .executing = executing,
             .launching = progress.launching,
             .waiting = progress.waiting};
-  const std::vector<const PastLaunch*> nodes = executing ? std::vector<const PastLaunch*>() : running_nodes(*oldest_);
-  if (const PastLaunch* past = executing       ? unfinished_named(executing->mangled_name)
-                               : nodes.empty() ? nullptr
-                                               : nodes[0]) {
+  if (const PastLaunch* past = executing ? unfinished_named(executing->mangled_name) : nullptr) {
     stuck_.past = *past;
     stuck_kernel_ = past->kernel->shared_from_this();
   }
@@ -104,7 +101,7 @@ HangVerdict HangChecks::review(const event::Progress& progress) {
     verdict.overdue = oldest_ ? oldest_->stream : Stream();
   // A kernel that serves the host runs for as long as the program likes, and the host does not wait for it.
   if (progress.waiting && progress.now - last_progress_ >= std::max(shortest_hang, longer_than_before * longest_pause_))
-    verdict.if_ended = finding(Until::process_ended);
+    verdict.if_ended = rules::hang(described(Until::process_ended), state_.evidence);
   return verdict;
 }
 
@@ -119,13 +116,14 @@ std::vector<const PastLaunch*> HangChecks::running_nodes(const PastLaunch& first
   return without_idle_nodes(nodes);
 }
 
-Finding HangChecks::finding(Until until) const {
+rules::StuckLaunch HangChecks::described(Until until) const {
   const Timeline& timeline = state_.model.timeline;
   rules::StuckLaunch stuck = stuck_;
   stuck.until = until;
 
   const std::vector<const PastLaunch*> nodes =
       stuck.past && !stuck.executing ? running_nodes(*stuck.past) : std::vector<const PastLaunch*>();
+  if (!nodes.empty()) stuck.past = *nodes[0];
   stuck.graph_kernels = nodes.size();
   std::set<StackId> recordings;
   for (const PastLaunch* node : nodes) {
@@ -139,16 +137,17 @@ Finding HangChecks::finding(Until until) const {
     if (is_unfinished(launch) && streams.insert(launch.stream).second && stuck.others.size() < most_others)
       stuck.others.push_back(&launch);
   }
-  return rules::hang(stuck, state_.evidence);
+  return stuck;
 }
 
 FindingId HangChecks::report(Until until) {
   Reporter& reporter = state_.reporter;
-  const Finding found = finding(until);
+  const rules::StuckLaunch stuck = described(until);
+  const Finding found = rules::hang(stuck, state_.evidence);
   const FindingId id = reporter.draft(found);
   const Timeline& timeline = state_.model.timeline;
-  const bool is_known = stuck_.past && stuck_.past->sequence >= timeline.oldest();
-  const FindingId cause = is_known ? timeline.at(stuck_.past->sequence).finding : FindingId::none;
+  const bool is_known = stuck.past && stuck.past->sequence >= timeline.oldest();
+  const FindingId cause = is_known ? timeline.at(stuck.past->sequence).finding : FindingId::none;
   if (!reporter.is_of(Rule::barrier_divergence, cause) || !reporter.folds(cause, id)) return reporter.report(id);
   reporter.add_note(cause, {found.message});
   return cause;

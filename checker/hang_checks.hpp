@@ -46,7 +46,8 @@ class HangChecks {
   [[nodiscard]] const PastLaunch* unfinished_named(const std::string& mangled_name) const;
   // The nodes of a graph's launch, from this one on, that may be running. None if it is no graph's.
   [[nodiscard]] std::vector<const PastLaunch*> running_nodes(const PastLaunch& first) const;
-  [[nodiscard]] Finding finding(Until until) const;
+  // `stuck_`, with the node that is running and the other unfinished launches.
+  [[nodiscard]] rules::StuckLaunch described(Until until) const;
   // Returns the finding that stands for it.
   FindingId report(Until until);
 

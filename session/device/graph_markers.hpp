@@ -1,7 +1,7 @@
 // Markers between the nodes of an executable graph, which tell the node that faulted or hangs.
 //
 // Each is a kernel, because a node that only writes a value makes the driver queue all the nodes one by one. That is
-// several times slower, and a launch of the graph may then wait for room in the queue.
+// twice as slow, and a launch of the graph may then wait for room in the queue.
 //
 // A marker goes only on an edge that is the one way out of a node and the one way into the next. Taking such an edge
 // out and putting it back cannot change the order of a node's dependencies, by which the driver pairs the nodes of an

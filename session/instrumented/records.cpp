@@ -85,7 +85,6 @@ std::vector<Records::Event> Records::take_events() {
     if (log->has_overflowed())
       events.emplace_back(Gap{"failed checks that found the log full", "mend what is reported, and run again"});
   }
-  if (records_.empty()) return events;
   std::erase_if(records_, [&](const abi::Record& record) {
     if ((record.launch & node_bit) != 0 ? unsettled_graphs_ > 0 : std::ranges::count(unsettled_, record.launch) != 0)
       return false;
